@@ -1,0 +1,18 @@
+# Settings shared by every target of ours, and by nothing that links to them.
+function(coppice_configure_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC "${PROJECT_SOURCE_DIR}")
+  # Designated initialisers leave fields out on purpose. g++ 12 wrongly reports
+  # std::string concatenation under -Wrestrict, and std::optional under -Wmaybe-uninitialized.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+                                           -Wno-restrict -Wno-maybe-uninitialized)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF
+                                             COMPILE_WARNING_AS_ERROR ${COPPICE_WARNINGS_AS_ERRORS})
+endfunction()
+
+# The static library coppice_<name>, from every source file in and below the current folder.
+function(coppice_add_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(coppice_${name} STATIC ${sources})
+  coppice_configure_target(coppice_${name})
+endfunction()

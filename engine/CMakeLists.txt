@@ -1,0 +1,4 @@
+find_package(leveldb 1.23 REQUIRED)
+
+coppice_add_library(engine)
+target_link_libraries(coppice_engine PUBLIC coppice_support PRIVATE leveldb::leveldb)

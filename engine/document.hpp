@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/rev_id.hpp"
+#include "support/content.hpp"
+
+namespace coppice {
+
+inline constexpr std::string_view design_prefix = "_design/";
+inline constexpr std::string_view local_prefix = "_local/";
+
+inline bool is_design_id(std::string_view id) { return id.starts_with(design_prefix); }
+inline bool is_local_id(std::string_view id) { return id.starts_with(local_prefix); }
+
+/// Throws Error "illegal_docid" for an id that is empty, not UTF-8, or in the reserved `_` space.
+void check_document_id(std::string_view id);
+
+struct Attachment {
+  std::string name;
+  std::string content_type = "application/octet-stream";
+  uint64_t length = 0;
+  /// "md5-" and base64. Writing recomputes it, so a peer's claim is never trusted.
+  std::string digest;
+  /// The generation that brought these bytes. A replicated write keeps it; an edit sets it.
+  std::optional<uint64_t> revpos;
+  /// The plain bytes. Null makes this a stub: on a write, "as in the ancestor being extended"; on a read,
+  /// not opened yet (see DocumentReader::open_attachment).
+  ContentPtr content;
+  /// Storage's own name for the bytes. Set by reads; ignored by writes.
+  std::string blob;
+
+  /// Only between parsing a multipart message's JSON and reaching this attachment's part.
+  bool follows = false;
+  /// Likewise: that part is compressed, and must be inflated into `content`.
+  bool follows_gzipped = false;
+};
+
+/// One revision of a document.
+struct Document {
+  std::string id;
+  /// Newest first. From a read: the revision, and its ancestors if they were asked for. For an edit: the
+  /// parent, or empty to create. For a replicated write: the revision and its ancestors.
+  std::vector<RevId> revs;
+  bool deleted = false;
+  /// A normal-form JSON object without the `_id`, `_rev`, `_deleted`, `_attachments` and like fields.
+  std::string body = "{}";
+  std::vector<Attachment> attachments;
+
+  RevId rev() const { return revs.empty() ? RevId() : revs.front(); }
+};
+
+}  // namespace coppice

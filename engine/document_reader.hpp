@@ -1,0 +1,102 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/database_state.hpp"
+#include "engine/document.hpp"
+#include "engine/rev_tree.hpp"
+#include "engine/store.hpp"
+
+namespace coppice {
+
+class BlobStore;
+
+/// A document as listings and the changes feed see it.
+struct DocumentHead {
+  std::string id;
+  /// Its latest change.
+  Sequence sequence = 0;
+  /// The winner first, then the rest in winning order, tombstones included.
+  std::vector<Revision> leaves;
+
+  const Revision& winner() const { return leaves.front(); }
+};
+
+/// A document with its whole history.
+struct DocumentRecord {
+  Sequence sequence = 0;
+  RevTree tree;
+};
+
+/// Names one body to load.
+struct RevisionRef {
+  std::string_view id;
+  Revision revision;
+};
+
+/// Ids in UTF-8 byte order, from `begin` up to, but without, `end`. key_after makes an end inclusive.
+struct IdRange {
+  std::string begin;
+  /// The default is past every id, since 0xFF is not UTF-8.
+  std::string end = "\xFF";
+  Direction direction = Direction::ascending;
+
+  /// Narrows the range to what comes after `id` in its direction, for the next page.
+  void resume_after(std::string_view id);
+};
+
+/// One database at one moment: everything read through it agrees. It is cheap to make and to copy. It pins
+/// old data, so do not keep one for an idle client. Each thread needs its own copy.
+class DocumentReader {
+ public:
+  DocumentReader(std::shared_ptr<const Snapshot> snapshot, BlobStore& blobs, uint64_t space);
+
+  /// Throws Error "not_found" if the database had been deleted.
+  const DatabaseState& state() const;
+
+  /// The winning revision, which may be a tombstone. The quickest way to one document.
+  std::optional<Document> winner(std::string_view id) const;
+  /// These answer in the order asked, with nothing for an unknown id.
+  std::vector<std::optional<DocumentHead>> heads(std::span<const std::string_view> ids) const;
+  std::vector<std::optional<DocumentRecord>> records(std::span<const std::string_view> ids) const;
+  std::optional<DocumentRecord> record(std::string_view id) const;
+
+  /// The revisions with their bodies and attachment stubs, in the order asked. Each must have a body, and
+  /// come from this reader. `revs` holds the revision alone. Batch generously: neighbours are read together.
+  std::vector<Document> load(std::span<const RevisionRef> revisions) const;
+  std::vector<Document> load_winners(std::span<const DocumentHead> heads) const;
+  /// How many documents to load at once so that, at this database's mean size, they take about a megabyte.
+  size_t batch_size() const;
+  /// The bytes of a stub that came from this reader. The content may outlive the reader.
+  ContentPtr open_attachment(const Attachment& stub) const;
+
+  /// Up to `limit` documents, each at its latest change: those after `from`, or if descending, before it.
+  std::vector<DocumentHead> changes(Sequence from, size_t limit, Direction direction = Direction::ascending) const;
+  /// Up to `limit` documents that are not deleted, design documents included.
+  std::vector<DocumentHead> list(const IdRange& range, size_t limit) const;
+  /// Visits the same documents by id alone, until `visit` returns false.
+  void scan_ids(const IdRange& range, FunctionRef<bool(std::string_view id)> visit) const;
+
+  /// Local documents, by their whole ids ("_local/x"). They have no history, and never replicate.
+  std::optional<Document> local(std::string_view id) const;
+  std::vector<Document> list_local(const IdRange& range, size_t limit) const;
+
+  /// The ids purged after `purge_seq`, or nothing if that is further back than is remembered. A document
+  /// that still has leaves also appears in the changes again.
+  std::optional<std::vector<std::string>> purged_since(uint64_t purge_seq) const;
+
+  /// See DocumentStore::set_setting.
+  std::optional<std::string> setting(std::string_view name) const;
+
+ private:
+  std::shared_ptr<const Snapshot> snapshot_;
+  BlobStore* blobs_;
+  uint64_t space_;
+  mutable std::optional<DatabaseState> state_;
+};
+
+}  // namespace coppice

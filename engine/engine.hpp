@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/document_store.hpp"
+#include "engine/leveldb_store.hpp"
+
+namespace coppice {
+
+enum class DatabaseEvent { created, updated, deleted };
+
+struct EngineOptions {
+  LevelDbOptions store;
+  /// Compaction starts by itself once superseded revisions are estimated to take this much, and a third of
+  /// the database.
+  uint64_t compaction_threshold_bytes = uint64_t{8} << 20;
+  /// Hears of every database's events, in commit order and on the committing thread: it must be quick.
+  std::function<void(const DatabaseIdentity&, DatabaseEvent)> on_event;
+};
+
+/// The documents of one data folder: any number of databases in one store. Any thread may call any method.
+class Engine {
+ public:
+  /// Creates the folder if need be. Throws Error "folder_in_use", naming the holder, "unsupported_format" or
+  /// "corruption".
+  explicit Engine(const std::string& folder, EngineOptions options = {});
+  /// Finishes the writes that are queued. Every DocumentStore and reader must have been released.
+  ~Engine();
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  /// The real path, with links resolved.
+  const std::string& folder() const;
+  /// Where a ContentWriter should spool, so that storing an attachment copies nothing. Emptied at each start.
+  const std::string& spool_folder() const;
+  /// Names this data folder for as long as it exists.
+  const std::string& uuid() const;
+  /// Tells another process that finds the folder in use who has it, such as "the server at http://…".
+  void describe_holder(std::string_view description);
+
+  /// Throws Error "file_exists". Any name will do: rules for names belong to the layer above.
+  std::shared_ptr<DocumentStore> create(std::string_view name, std::string_view properties = "{}");
+  /// Null if there is none. There is one DocumentStore for each database, and finding it again needs no I/O.
+  std::shared_ptr<DocumentStore> find(std::string_view name);
+  /// Its data is cleared in the background. Throws Error "not_found".
+  void remove(std::string_view name);
+  /// Visits databases in the order of their names, until `visit` returns false.
+  void list(const IdRange& names, FunctionRef<bool(const DatabaseIdentity&)> visit);
+
+  /// Small durable values of the layers above that belong to no database, such as the cookie secret.
+  std::optional<std::string> setting(std::string_view name);
+  void set_setting(std::string_view name, std::string_view value);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// The Error for a database that does not exist.
+Error missing_database();
+
+}  // namespace coppice

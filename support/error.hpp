@@ -1,0 +1,36 @@
+#pragma once
+
+#include <exception>
+#include <string>
+#include <utility>
+
+namespace coppice {
+
+/// A failure, in CouchDB's words: `name` is its "error" field, such as "conflict".
+/// It becomes a status code only at the HTTP and C boundaries.
+class Error : public std::exception {
+ public:
+  Error(std::string name, std::string reason) : name_(std::move(name)), reason_(std::move(reason)) {}
+
+  const std::string& name() const noexcept { return name_; }
+  const std::string& reason() const noexcept { return reason_; }
+  const char* what() const noexcept override { return reason_.c_str(); }
+
+ private:
+  std::string name_;
+  std::string reason_;
+};
+
+inline Error bad_request(std::string reason) { return {"bad_request", std::move(reason)}; }
+inline Error not_found(std::string reason) { return {"not_found", std::move(reason)}; }
+inline Error forbidden(std::string reason) { return {"forbidden", std::move(reason)}; }
+inline Error unauthorized(std::string reason) { return {"unauthorized", std::move(reason)}; }
+inline Error update_conflict() { return {"conflict", "Document update conflict."}; }
+
+/// Stored bytes that are not what was written.
+inline Error corruption(std::string reason) { return {"corruption", std::move(reason)}; }
+
+/// The exception being handled, as an Error. Anything foreign becomes "unknown_error".
+Error current_error();
+
+}  // namespace coppice

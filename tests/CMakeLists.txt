@@ -1,0 +1,25 @@
+find_package(Catch2 2.13 REQUIRED)
+
+file(GLOB helper_sources CONFIGURE_DEPENDS helpers/*.cpp)
+add_library(coppice_test_helpers STATIC ${helper_sources})
+coppice_configure_target(coppice_test_helpers)
+target_link_libraries(coppice_test_helpers PUBLIC Catch2::Catch2 coppice_support)
+# Optimising Catch2's macros triples the build time, and speed is measured in bench/.
+target_compile_options(coppice_test_helpers PUBLIC -O0)
+
+# One test program for each folder of the product.
+foreach(folder support engine views database replicator http)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(sources)
+    add_executable(${folder}_tests ${sources})
+    coppice_configure_target(${folder}_tests)
+    target_link_libraries(${folder}_tests PRIVATE coppice_${folder} coppice_test_helpers)
+    add_test(NAME ${folder} COMMAND ${folder}_tests)
+  endif()
+endforeach()
+
+# The power-cut tests put their own file system beneath LevelDB.
+find_package(leveldb 1.23 REQUIRED)
+if(TARGET engine_tests)
+  target_link_libraries(engine_tests PRIVATE leveldb::leveldb)
+endif()
