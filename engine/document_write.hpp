@@ -23,6 +23,8 @@ struct WriteResult {
   /// The new revision; on failure, the one that the document came with.
   RevId rev;
   std::optional<Error> error;
+  /// The sequence under which this write stored the revision's body, or 0 if it stored none.
+  uint64_t body = 0;
 };
 
 /// Leaves of one document, to purge or that were purged.

@@ -27,6 +27,8 @@ class RevId {
 
   bool empty() const { return form_ == Form::none; }
   uint64_t generation() const { return generation_; }
+  /// The 16 bytes that from_digest takes, or empty for a hash that is kept as text.
+  std::string_view digest() const { return form_ == Form::packed ? hash_bytes() : std::string_view(); }
 
   std::string str() const;
   void append_to(std::string& out) const;
