@@ -48,7 +48,8 @@ export class Reply {
  */
 export async function expectOk(pending) {
   const reply = await pending;
-  if (reply.status >= 300) throw new Error(`expected success, got ${reply.status} ${reply.text.slice(0, 500)}`);
+  if (reply.status >= 300)
+    throw new Error(`expected success, got ${reply.status} ${reply.text.slice(0, 500)}`);
   return reply.json;
 }
 
@@ -96,7 +97,10 @@ export class Stream {
 function queryString(query) {
   return Object.entries(query)
     .filter(([, value]) => value !== undefined)
-    .map(([name, value]) => `${name}=${encodeURIComponent(typeof value === 'string' ? value : JSON.stringify(value))}`)
+    .map(
+      ([name, value]) =>
+        `${name}=${encodeURIComponent(typeof value === 'string' ? value : JSON.stringify(value))}`,
+    )
     .join('&');
 }
 

@@ -47,7 +47,11 @@ export function spawnCli(args, { env, input, cwd } = {}) {
   child.stdin.end(input);
   const finished = once(child, 'close').then(([code, signal]) => {
     children.delete(child);
-    return { code: /** @type {number | null} */ (code), signal: /** @type {string | null} */ (signal), ...output };
+    return {
+      code: /** @type {number | null} */ (code),
+      signal: /** @type {string | null} */ (signal),
+      ...output,
+    };
   });
   return { child, output, finished };
 }
@@ -111,7 +115,10 @@ export class Server extends Client {
       for (const pipe of [run.child.stdout, run.child.stderr]) pipe.on('data', look);
       run.finished.then(() => reject(new Error(`the server did not start:\n${this.output}`)), reject);
     });
-    this.url = new Client(`http://${address}`).as(this.#env.COPPICE_USER ?? '', this.#env.COPPICE_PASSWORD ?? '').url;
+    this.url = new Client(`http://${address}`).as(
+      this.#env.COPPICE_USER ?? '',
+      this.#env.COPPICE_PASSWORD ?? '',
+    ).url;
     run.finished.then(({ code, signal, stderr }) => {
       if (this.#run !== run || this.#stopping) return;
       console.error(`the server ended by itself (${signal ?? code}):\n${stderr.slice(-8000)}`);

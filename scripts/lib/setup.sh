@@ -1,0 +1,105 @@
+# shellcheck shell=bash
+# What the scripts share: installing what is missing, and building. Progress goes to standard error, and nothing
+# here reads standard input, because `scripts/run ARGUMENTS` may stand in a pipe.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
+readonly root
+
+# Makes ccache see relative paths, so that a clone in another folder finds the same entries.
+export CCACHE_BASEDIR=$root
+
+readonly build_packages=(
+  g++ cmake ninja-build ccache pkg-config
+  libboost1.81-dev libboost-url1.81-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libicu-dev libleveldb-dev
+  libpcre2-dev libsnappy-dev libspdlog-dev libssl-dev libuv1-dev libzstd-dev rapidjson-dev zlib1g-dev
+)
+readonly conda_quickjs=quickjs=2025.09.13
+
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+has_command() { command -v "$1" >/dev/null; }
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]; }
+
+apt_get() {
+  local as_root=()
+  if ((EUID != 0)); then
+    has_command sudo || fail "sudo is missing. Run this as root, then try again: apt-get $*"
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@" >&2 </dev/null
+}
+
+# Without apt, the packages are the user's to install, and CMake names any that it cannot find.
+install_packages() {
+  has_command apt-get || return 0
+  local package missing=()
+  for package; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  # One unreachable source need not matter; if it does, the install says so.
+  apt_get update || true
+  apt_get install -y --no-install-recommends "${missing[@]}"
+}
+
+install_quickjs() {
+  local prefix=$root/.deps/quickjs tool
+  [[ -n $(find "$prefix/include" /usr/include/quickjs -name quickjs.h -print -quit 2>/dev/null) ]] && return
+  if has_command apt-cache && [[ $(LC_ALL=C apt-cache policy libquickjs) == *"Candidate: "[0-9]* ]]; then
+    install_packages libquickjs
+    return
+  fi
+  for tool in micromamba mamba conda; do
+    has_command "$tool" || continue
+    echo "Installing QuickJS into $prefix" >&2
+    rm -rf "$prefix"
+    "$tool" create -y -q -p "$prefix" --override-channels -c conda-forge "$conda_quickjs" >&2 </dev/null
+    return
+  done
+  fail "QuickJS is missing: install libquickjs, or micromamba (https://mamba.readthedocs.io) to fetch it, and try again."
+}
+
+install_node_modules() {
+  has_command node || install_packages nodejs
+  has_command npm || install_packages npm
+  local stamp=$root/node_modules/.installed-from-lock
+  cmp -s "$root/package-lock.json" "$stamp" && return
+  (cd "$root" && npm ci --no-audit --no-fund --loglevel=error >&2 </dev/null)
+  cp "$root/package-lock.json" "$stamp"
+}
+
+# Runs a command in the project's root, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$(cd "$root" && "$@" 2>&1 </dev/null) || fail "$output"
+}
+
+# build PRESET [TARGET]
+build() {
+  ninja -C "$root/build/$1" -j "$(nproc)" "${@:2}" >&2 </dev/null
+}
+
+build_program() {
+  install_packages "${build_packages[@]}"
+  install_quickjs
+  [[ -f $root/build/release/build.ninja ]] || quietly cmake --preset release -DCOPPICE_BUILD_TESTS=OFF
+  # The first build on a terminal gets Ninja's progress line. Later ones say nothing unless there is work.
+  if [[ -t 2 && ! -x $root/build/release/coppice ]]; then
+    build release coppice
+  else
+    build release coppice 2>&1 | sed -uE '/^ninja: (Entering|no work)|Re-checking globbed/d' >&2
+  fi
+}
+
+# configure_with_tests PRESET
+configure_with_tests() {
+  install_packages "${build_packages[@]}" catch2 openssl
+  install_quickjs
+  install_node_modules
+  quietly cmake --preset "$1" -DCOPPICE_BUILD_TESTS=ON
+}
