@@ -1,0 +1,8 @@
+find_package(ICU REQUIRED COMPONENTS uc i18n)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+find_package(QuickJS REQUIRED)
+
+coppice_add_library(views)
+target_link_libraries(coppice_views PUBLIC coppice_engine
+                                    PRIVATE ICU::uc ICU::i18n PkgConfig::PCRE2 QuickJS::QuickJS)
