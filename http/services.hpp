@@ -1,0 +1,24 @@
+#pragma once
+
+namespace coppice {
+class Folder;
+class ThreadPool;
+}  // namespace coppice
+
+namespace coppice::http {
+
+class Authenticator;
+class Config;
+class Stats;
+
+/// The parts of a running server that routes reach. Server owns them, and they outlive every request.
+struct Services {
+  Folder& folder;
+  Config& config;
+  Authenticator& authenticator;
+  Stats& stats;
+  /// Where handlers that may wait are run.
+  ThreadPool& pool;
+};
+
+}  // namespace coppice::http
