@@ -1,0 +1,35 @@
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+
+async function runExample(name) {
+  const script = fileURLToPath(new URL(`../../examples/${name}`, import.meta.url));
+  const { stdout } = await promisify(execFile)(process.execPath, [script]);
+  return stdout.trimEnd().split('\n');
+}
+
+test('hotel: both desks show one winner and one loser, then the resolution', async () => {
+  const lines = await runExample('hotel.js');
+  const [winner, loser] = lines[0].includes('the online guest')
+    ? ['online', 'walk-in']
+    : ['walk-in', 'online'];
+  assert.deepEqual(lines, [
+    `Both desks: the ${winner} guest has the room, and the ${loser} booking conflicts.`,
+    `Both desks: the ${winner} guest has the room, and the ${loser} guest is waiting.`,
+  ]);
+});
+
+test('bank: a transfer of 100 gives 900 and 1,100 on three replicas', async () => {
+  assert.deepEqual(await runExample('bank.js'), [
+    'The transfer has not reached the south yet:',
+    '  north   001: 900  002: 1100  total: 2000',
+    '  centre  001: 900  002: 1100  total: 2000',
+    '  south   001: 1000  002: 1000  total: 2000',
+    'It has reached every branch:',
+    '  north   001: 900  002: 1100  total: 2000',
+    '  centre  001: 900  002: 1100  total: 2000',
+    '  south   001: 900  002: 1100  total: 2000',
+  ]);
+});
