@@ -41,7 +41,7 @@ class GzipDeflater {
   void finish(std::string& out);
 
  private:
-  void run(std::string_view plain, int flush_mode, std::string& out);
+  void drain(int flush_mode, std::string& out);
 
   std::unique_ptr<z_stream_s, void (*)(z_stream_s*)> stream_;
 };

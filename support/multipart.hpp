@@ -55,7 +55,6 @@ class MultipartParser {
   void read_boundary_line(std::string_view& bytes);
   void read_headers(std::string_view& bytes);
   void pass_on(std::string_view bytes);
-  void reach_delimiter();
 
   Handler* handler_;
   std::string delimiter_;
