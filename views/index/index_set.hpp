@@ -1,0 +1,83 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/engine.hpp"
+#include "views/index/index_reader.hpp"
+
+namespace coppice {
+
+/// The `update` option of a query.
+enum class Freshness {
+  /// Covers every write acknowledged before the call.
+  current,
+  /// As it stands.
+  stale,
+  /// As it stands, and then brought up to date in the background.
+  stale_then_update,
+};
+
+struct IndexInfo {
+  Sequence update_seq = 0;
+  uint64_t purge_seq = 0;
+  /// The rows and summaries before compression, and an estimate of the files.
+  uint64_t active_bytes = 0;
+  uint64_t file_bytes = 0;
+  bool updating = false;
+  uint64_t waiting_clients = 0;
+};
+
+/// An update that is under way, for `_active_tasks`.
+struct IndexTask {
+  std::string database;
+  std::string design_id;
+  uint64_t changes_done = 0;
+  uint64_t total_changes = 0;
+  /// Seconds since 1970.
+  uint64_t started_on = 0;
+  uint64_t updated_on = 0;
+};
+
+/// The indexes of one data folder, in a store of their own that is opened at first use and can always be
+/// rebuilt. Any thread may call any method.
+class IndexSet {
+ public:
+  /// The indexes that a database's design documents now define. It is called on a background thread.
+  using DefinitionsOf = std::function<std::vector<IndexDefinitionPtr>(const std::string& database)>;
+
+  /// The engine, and whatever the definitions use, must outlive it.
+  IndexSet(Engine& engine, DefinitionsOf definitions_of);
+  ~IndexSet();
+  IndexSet(const IndexSet&) = delete;
+  IndexSet& operator=(const IndexSet&) = delete;
+
+  /// Pass on the engine's events. Shortly after a commit the database's indexes are brought up to date, and
+  /// those that nothing defines any more are cleared. It returns at once.
+  void notice(const DatabaseIdentity& database, DatabaseEvent event);
+  /// Makes updates, running and to come, throw Error "service_unavailable", so that shutdown need not wait.
+  void stop();
+
+  /// If need be this builds or updates the index first, on this thread and any idle cores.
+  IndexReader read(const DocumentStore& database, const IndexDefinitionPtr& definition,
+                   Freshness freshness = Freshness::current);
+  /// The same if that takes no waiting and no I/O, and otherwise nothing.
+  std::optional<IndexReader> try_read(const DocumentStore& database, const IndexDefinition& definition,
+                                      Freshness freshness = Freshness::current);
+
+  IndexInfo info(const DocumentStore& database, const IndexDefinitionPtr& definition);
+  std::vector<IndexTask> tasks() const;
+  /// Clears the database's indexes that nothing defines any more.
+  void clean_up(const DocumentStore& database);
+  /// Gives the space of an index's replaced rows back to the file system, in the background.
+  void compact(const DocumentStore& database, const IndexDefinitionPtr& definition);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace coppice
