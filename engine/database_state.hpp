@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "engine/rev_tree.hpp"
+#include "support/error.hpp"
 
 namespace coppice {
 
@@ -23,12 +23,15 @@ struct DatabaseState {
   uint64_t body_bytes = 0;
   /// Attachments, each content once.
   uint64_t attachment_bytes = 0;
-  /// Bodies that were superseded since the last compaction.
-  uint64_t stale_body_count = 0;
+  /// An estimate of the bodies and attachments that were superseded since the last compaction.
+  uint64_t stale_bytes = 0;
   /// No document last changed at or before this holds an old body.
   Sequence compacted_seq = 0;
 
   bool operator==(const DatabaseState&) const = default;
 };
+
+/// The Error for a database that does not exist.
+inline Error missing_database() { return not_found("Database does not exist."); }
 
 }  // namespace coppice

@@ -19,6 +19,9 @@ inline bool is_local_id(std::string_view id) { return id.starts_with(local_prefi
 /// Throws Error "illegal_docid" for an id that is empty, not UTF-8, or in the reserved `_` space.
 void check_document_id(std::string_view id);
 
+/// Throws Error "bad_request" for a name that is not UTF-8 or is in the reserved `_` space.
+void check_attachment_name(std::string_view name);
+
 struct Attachment {
   std::string name;
   std::string content_type = "application/octet-stream";

@@ -47,6 +47,8 @@ struct IdRange {
 
   /// Narrows the range to what comes after `id` in its direction, for the next page.
   void resume_after(std::string_view id);
+  /// The keys made of `prefix` and an id in the range.
+  KeyRange under(const std::string& prefix) const { return {prefix + begin, prefix + end}; }
 };
 
 /// One database at one moment: everything read through it agrees. It is cheap to make and to copy. It pins
@@ -69,13 +71,15 @@ class DocumentReader {
   /// come from this reader. `revs` holds the revision alone. Batch generously: neighbours are read together.
   std::vector<Document> load(std::span<const RevisionRef> revisions) const;
   std::vector<Document> load_winners(std::span<const DocumentHead> heads) const;
-  /// How many documents to load at once so that, at this database's mean size, they take about a megabyte.
+  /// How many documents to load at once so that, at this database's mean size, they take under a megabyte.
   size_t batch_size() const;
   /// The bytes of a stub that came from this reader. The content may outlive the reader.
   ContentPtr open_attachment(const Attachment& stub) const;
 
   /// Up to `limit` documents, each at its latest change: those after `from`, or if descending, before it.
   std::vector<DocumentHead> changes(Sequence from, size_t limit, Direction direction = Direction::ascending) const;
+  /// Visits the sequences alone of all changes after `after`.
+  void scan_sequences(Sequence after, FunctionRef<void(Sequence)> visit) const;
   /// Up to `limit` documents that are not deleted, design documents included.
   std::vector<DocumentHead> list(const IdRange& range, size_t limit) const;
   /// Visits the same documents by id alone, until `visit` returns false.
@@ -93,6 +97,8 @@ class DocumentReader {
   std::optional<std::string> setting(std::string_view name) const;
 
  private:
+  [[noreturn]] void throw_lost(std::string_view what) const;
+
   std::shared_ptr<const Snapshot> snapshot_;
   BlobStore* blobs_;
   uint64_t space_;

@@ -11,6 +11,8 @@
 
 namespace coppice {
 
+class DatabaseTransaction;
+class Transaction;
 struct Storage;
 
 /// What never changes about a database.
@@ -40,7 +42,7 @@ struct ListingStart {
 /// writers. After the database is deleted they throw Error "not_found". It must not outlive its Engine.
 class DocumentStore : public std::enable_shared_from_this<DocumentStore> {
  public:
-  DocumentStore(Storage& storage, DatabaseIdentity identity);
+  DocumentStore(Storage& storage, DatabaseIdentity identity, const DatabaseState& state);
   ~DocumentStore();
   DocumentStore(const DocumentStore&) = delete;
   DocumentStore& operator=(const DocumentStore&) = delete;
@@ -65,7 +67,7 @@ class DocumentStore : public std::enable_shared_from_this<DocumentStore> {
   /// Throws, having saved nothing: "missing_stub", or "bad_request" for a replicated one with no revision.
   std::vector<WriteResult> write(std::vector<Document> documents, WriteMode mode);
   /// The same without waiting. `done` gets the results, or the error that write would throw, on the committing
-  /// thread: it must only pass them on. Attachments are hashed and synced before this returns.
+  /// thread or on this one: it must only pass them on. Attachments are hashed and synced before this returns.
   using WriteCallback = std::function<void(std::vector<WriteResult>, std::optional<Error>)>;
   void write_async(std::vector<Document> documents, WriteMode mode, WriteCallback done);
 
@@ -86,6 +88,12 @@ class DocumentStore : public std::enable_shared_from_this<DocumentStore> {
  private:
   friend class Engine;
   struct Runtime;
+
+  /// The Committer's job that applies `change` and, once it is durable, publishes it.
+  std::function<void(Transaction&)> job(std::function<void(DatabaseTransaction&)> change);
+  void publish(const DatabaseState& state);
+  void mark_deleted();
+  void compact_when_worthwhile(const DatabaseState& state);
 
   Storage& storage_;
   DatabaseIdentity identity_;

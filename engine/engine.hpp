@@ -17,7 +17,9 @@ struct EngineOptions {
   LevelDbOptions store;
   /// Compaction starts by itself once superseded revisions are estimated to take this much, and a third of
   /// the database.
-  uint64_t compaction_threshold_bytes = uint64_t{8} << 20;
+  uint64_t compaction_threshold_bytes = uint64_t{1} << 20;
+  /// It waits this long first, so that a client can still read the revision that it has just replaced.
+  uint32_t compaction_delay_ms = 10'000;
   /// Hears of every database's events, in commit order and on the committing thread: it must be quick.
   std::function<void(const DatabaseIdentity&, DatabaseEvent)> on_event;
 };
@@ -27,7 +29,7 @@ class Engine {
  public:
   /// Creates the folder if need be. Throws Error "folder_in_use", naming the holder, "unsupported_format" or
   /// "corruption".
-  explicit Engine(const std::string& folder, EngineOptions options = {});
+  explicit Engine(const std::string& folder, const EngineOptions& options = {});
   /// Finishes the writes that are queued. Every DocumentStore and reader must have been released.
   ~Engine();
   Engine(const Engine&) = delete;
@@ -57,10 +59,11 @@ class Engine {
 
  private:
   struct State;
+
+  /// Marks the database as deleted, unless it is a newer one than `space`.
+  void forget_up_to(std::string_view name, uint64_t space);
+
   std::unique_ptr<State> state_;
 };
-
-/// The Error for a database that does not exist.
-Error missing_database();
 
 }  // namespace coppice

@@ -29,25 +29,27 @@ struct Revision {
   bool operator==(const Revision&) const = default;
 };
 
-/// A revision and its known ancestors, each the parent of the one before it.
+/// A revision and its known ancestors, each the parent of the one before it and one generation older.
 struct RevPath {
   std::span<const RevId> newest_first;
   bool deleted = false;
   Sequence body = 0;
 };
 
-enum class MergeOutcome {
-  unchanged,
-  /// The revision was known, and the path added to its ancestry, which may have ended a conflict.
-  history_extended,
-  new_leaf,
+struct MergeOutcome {
+  /// The path brought a revision, or ancestry that was not known.
+  bool changed = false;
+  bool new_leaf = false;
+  /// The bodies of the revisions that stopped being leaves.
+  std::vector<Sequence> superseded;
 };
 
 /// Not for use by two threads at once, even to read.
 class RevTree {
  public:
   /// One id is one node: where a path names another parent for a known revision, the known one stays.
-  MergeOutcome merge(const RevPath& path);
+  /// Ancestry that stemming to `limit` would drop again is no change, so a replay stays harmless.
+  MergeOutcome merge(const RevPath& path, uint64_t limit = UINT64_MAX);
   /// Keeps each leaf's newest `limit` revisions. Returns the bodies of those dropped.
   std::vector<Sequence> stem(uint64_t limit);
   /// Removes those of `revs` that are leaves, and ancestors that only they had. Returns all it removed.
@@ -68,13 +70,13 @@ class RevTree {
   std::vector<const Revision*> history(const RevId& rev) const;
   /// The leaves that are `rev` or descend from it, in winning order.
   std::vector<Revision> leaves_below(const RevId& rev) const;
-  bool has_inner_bodies() const;
 
   /// The encoding starts with the leaves, so that decode_leaves need not read the rest. Returns the
   /// size of that part.
   size_t encode(std::string& out) const;
   static RevTree decode(ByteReader& reader);
   static std::vector<Revision> decode_leaves(ByteReader& reader);
+  static Revision decode_winner(ByteReader reader);
 
  private:
   static constexpr uint32_t none = UINT32_MAX;
@@ -86,8 +88,10 @@ class RevTree {
 
   uint32_t index_of(const RevId& rev) const;
   uint32_t add(Node node);
+  bool keeps_parent_of(uint32_t node, uint64_t limit) const;
   std::vector<uint32_t> ranked_leaves() const;
-  std::vector<Revision> keep_only(const std::vector<bool>& kept);
+  /// Keeps only `leaves` and their ancestors to `depth`, and returns the rest.
+  std::vector<Revision> keep_ancestry(const std::vector<uint32_t>& leaves, uint64_t depth);
 
   std::vector<Node> nodes_;
   // Built only once a large tree has been searched several times.

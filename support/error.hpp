@@ -10,15 +10,19 @@ namespace coppice {
 /// It becomes a status code only at the HTTP and C boundaries.
 class Error : public std::exception {
  public:
-  Error(std::string name, std::string reason) : name_(std::move(name)), reason_(std::move(reason)) {}
+  /// `detail` is for people, where CouchDB's fixed `reason` does not name the cause.
+  Error(std::string name, std::string reason, const std::string& detail = {})
+      : name_(std::move(name)), reason_(std::move(reason)), explained_(detail.empty() ? "" : reason_ + ": " + detail) {}
 
   const std::string& name() const noexcept { return name_; }
   const std::string& reason() const noexcept { return reason_; }
-  const char* what() const noexcept override { return reason_.c_str(); }
+  /// The reason, with any detail.
+  const char* what() const noexcept override { return (explained_.empty() ? reason_ : explained_).c_str(); }
 
  private:
   std::string name_;
   std::string reason_;
+  std::string explained_;
 };
 
 inline Error bad_request(std::string reason) { return {"bad_request", std::move(reason)}; }

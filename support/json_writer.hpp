@@ -13,6 +13,7 @@ namespace coppice {
 
 /// Appends `text` quoted and escaped. Bytes that are not UTF-8 become U+FFFD.
 void append_json_string(std::string& out, std::string_view text);
+bool needs_json_escapes(std::string_view text);
 
 /// Appends normal-form JSON to a string, and puts in the commas.
 class JsonWriter {

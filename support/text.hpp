@@ -39,6 +39,8 @@ std::optional<Integer> parse_integer(std::string_view text) {
 
 /// Strictly: no surrogates, overlong forms or code points past U+10FFFF.
 bool is_utf8(std::string_view text);
+/// How many bytes the first character of `text` takes, or 0 if it is not UTF-8.
+size_t utf8_character_size(std::string_view text);
 
 /// These three treat ASCII only, as protocols do.
 std::string_view trim(std::string_view text);

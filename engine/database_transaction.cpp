@@ -1,0 +1,134 @@
+#include "engine/database_transaction.hpp"
+
+namespace coppice {
+
+DatabaseTransaction::DatabaseTransaction(Transaction& transaction, BlobStore& blobs, uint64_t space)
+    : transaction_(transaction), blobs_(blobs), space_(space) {
+  if (!transaction_.get(make_key(space_, KeyKind::state), value_)) throw missing_database();
+  state_ = stored_state_ = decode_state(value_);
+}
+
+std::vector<OpenDocument> DatabaseTransaction::open(std::span<const std::string_view> ids) {
+  std::vector<OpenDocument> documents(ids.size());
+  for (size_t index = 0; index < ids.size(); ++index) documents[index].id = ids[index];
+  transaction_.get_many(make_keys(space_, KeyKind::document, ids), [&](size_t index, std::string_view value) {
+    OpenDocument& document = documents[index];
+    document.record = decode_record(value);
+    document.stored_sequence = document.record.sequence;
+    document.was_deleted = decode_winner(value).deleted;
+  });
+  return documents;
+}
+
+void DatabaseTransaction::save(const OpenDocument& document) {
+  const DocumentRecord& record = document.record;
+  const bool moves = record.tree.empty() || record.sequence != document.stored_sequence;
+  if (moves && is_design_id(document.id)) ++state_.rules_version;
+  if (moves && document.stored_sequence != 0) {
+    --(document.was_deleted ? state_.deleted_count : state_.doc_count);
+    transaction_.erase(make_key(space_, KeyKind::change, document.stored_sequence));
+    outcome_.vacated.push_back(document.stored_sequence);
+  }
+  if (record.tree.empty()) {
+    erase(KeyKind::document, document.id);
+    return;
+  }
+
+  encode_record(document.id, record, value_, change_);
+  put(KeyKind::document, document.id, value_);
+  if (!moves) return;
+  ++(decode_winner(value_).deleted ? state_.deleted_count : state_.doc_count);
+  transaction_.put(make_key(space_, KeyKind::change, record.sequence), change_);
+  has_row_.resize(state_.update_seq - stored_state_.update_seq);
+  has_row_[record.sequence - stored_state_.update_seq - 1] = true;
+}
+
+void DatabaseTransaction::put_body(Sequence sequence, const Document& document, const StagedBlobs& staged) {
+  for (const Attachment& attachment : document.attachments) {
+    OpenBlob& use = blob_use(attachment.blob);
+    ++use.count;
+    if (use.stored) continue;
+    use.stored = true;
+    use.size = attachment.length;
+    state_.attachment_bytes += use.size;
+    if (use.size > max_inline_attachment_bytes) {
+      publications_.push_back({attachment.blob, staged.at(attachment.blob).get()});
+    } else {
+      put(KeyKind::blob, attachment.blob, attachment.content->read_all());
+    }
+  }
+  encode_body(document, value_);
+  transaction_.put(make_key(space_, KeyKind::body, sequence), value_);
+  ++state_.body_count;
+  state_.body_bytes += value_.size();
+}
+
+std::vector<Attachment> DatabaseTransaction::attachments_of(Sequence body) {
+  if (!transaction_.get(make_key(space_, KeyKind::body, body), value_)) return {};
+  return decode_attachments(value_);
+}
+
+void DatabaseTransaction::erase_bodies(std::span<const Sequence> bodies) {
+  std::vector<std::string> keys;
+  for (const Sequence body : bodies) keys.push_back(make_key(space_, KeyKind::body, body));
+  transaction_.get_many(keys, [&](size_t /*index*/, std::string_view bytes) {
+    --state_.body_count;
+    state_.body_bytes -= bytes.size();
+    for (const Attachment& attachment : decode_attachments(bytes)) --blob_use(attachment.blob).count;
+  });
+  for (const std::string& key : keys) transaction_.erase(key);
+}
+
+void DatabaseTransaction::put(KeyKind kind, std::string_view name, std::string_view value) {
+  transaction_.put(make_key(space_, kind, name), value);
+}
+
+void DatabaseTransaction::erase(KeyKind kind, std::string_view name) { transaction_.erase(make_key(space_, kind, name)); }
+
+void DatabaseTransaction::log_purge(std::string_view id) {
+  transaction_.put(make_key(space_, KeyKind::purge, ++state_.purge_seq), id);
+  if (state_.purge_seq > state_.purged_infos_limit) {
+    transaction_.erase(make_key(space_, KeyKind::purge, state_.purge_seq - state_.purged_infos_limit));
+  }
+}
+
+DatabaseTransaction::Outcome DatabaseTransaction::finish() {
+  save_blob_uses();
+  if (!publications_.empty()) blobs_.publish(space_, publications_);
+  has_row_.resize(state_.update_seq - stored_state_.update_seq);
+  for (size_t index = 0; index < has_row_.size(); ++index) {
+    if (!has_row_[index]) outcome_.vacated.push_back(stored_state_.update_seq + index + 1);
+  }
+  if (state_ != stored_state_) {
+    put(KeyKind::state, {}, encode_state(state_));
+    outcome_.state = state_;
+  }
+  return std::move(outcome_);
+}
+
+DatabaseTransaction::OpenBlob& DatabaseTransaction::blob_use(const std::string& blob) {
+  const auto [entry, is_new] = blob_uses_.try_emplace(blob);
+  std::string bytes;
+  if (is_new && transaction_.get(make_key(space_, KeyKind::blob_use, blob), bytes)) {
+    entry->second = {decode_blob_use(bytes), true};
+  }
+  return entry->second;
+}
+
+void DatabaseTransaction::save_blob_uses() {
+  for (const auto& [blob, use] : blob_uses_) {
+    if (use.count > 0) {
+      put(KeyKind::blob_use, blob, encode_blob_use(use));
+      continue;
+    }
+    erase(KeyKind::blob_use, blob);
+    state_.attachment_bytes -= use.size;
+    if (use.size > max_inline_attachment_bytes) {
+      outcome_.unused_blobs.push_back(blob);
+    } else {
+      erase(KeyKind::blob, blob);
+    }
+  }
+}
+
+}  // namespace coppice

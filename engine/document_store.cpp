@@ -1,0 +1,225 @@
+#include "engine/document_store.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "engine/change_counts.hpp"
+#include "engine/compaction.hpp"
+#include "engine/id_ranks.hpp"
+#include "engine/pending_write.hpp"
+#include "engine/storage.hpp"
+#include "support/scope_exit.hpp"
+
+namespace coppice {
+namespace {
+
+Purge purge_leaves(DatabaseTransaction& transaction, const Purge& purge) {
+  const std::string_view id = purge.id;
+  OpenDocument document = std::move(transaction.open({&id, 1}).front());
+  RevTree& tree = document.record.tree;
+  Purge purged{.id = purge.id};
+  for (const Revision& leaf : tree.leaves()) {
+    if (std::find(purge.revs.begin(), purge.revs.end(), leaf.id) != purge.revs.end()) purged.revs.push_back(leaf.id);
+  }
+  // CouchDB counts every request, whether or not it names a leaf.
+  transaction.log_purge(id);
+  if (purged.revs.empty()) return purged;
+
+  std::vector<Sequence> bodies;
+  for (const Revision& revision : tree.purge(purged.revs)) {
+    if (revision.body != 0) bodies.push_back(revision.body);
+  }
+  transaction.erase_bodies(bodies);
+  document.record.sequence = transaction.next_sequence();
+  transaction.save(document);
+  return purged;
+}
+
+}  // namespace
+
+struct DocumentStore::Runtime {
+  std::mutex state_mutex;
+  DatabaseState state;
+  std::atomic<bool> deleted = false;
+  Signal changed;
+
+  std::mutex ranks_mutex;
+  IdRanks ranks;
+  ChangeCounts change_counts;
+
+  std::mutex compaction_mutex;
+  std::atomic<bool> compaction_running = false;
+  std::atomic<bool> compaction_requested = false;
+  std::atomic<bool> compaction_planned = false;
+};
+
+DocumentStore::DocumentStore(Storage& storage, DatabaseIdentity identity, const DatabaseState& state)
+    : storage_(storage), identity_(std::move(identity)), runtime_(std::make_unique<Runtime>()) {
+  runtime_->state = state;
+}
+
+DocumentStore::~DocumentStore() = default;
+
+DatabaseState DocumentStore::state() const {
+  const std::lock_guard lock(runtime_->state_mutex);
+  return runtime_->state;
+}
+
+bool DocumentStore::is_deleted() const { return runtime_->deleted; }
+
+uint64_t DocumentStore::disk_size() const {
+  const DatabaseState now = state();
+  const uint64_t in_tables = storage_.store->disk_size(KeyRange::with_prefix(space_prefix(identity_.space)));
+  // The latest writes are in the log, which holds them uncompressed and which LevelDB does not measure.
+  return (in_tables == 0 ? now.body_bytes : in_tables) + now.attachment_bytes;
+}
+
+DocumentReader DocumentStore::read() const { return {storage_.store->snapshot(), *storage_.blobs, identity_.space}; }
+
+ListingStart DocumentStore::start_listing(IdRange range, uint64_t skip) const {
+  const bool ascending = range.direction == Direction::ascending;
+  if (skip == 0 && (ascending ? range.begin.empty() : range.end == IdRange().end)) return {read(), std::move(range)};
+
+  // Readers are made under the lock, so that the ranks never have to go back in time.
+  const std::lock_guard lock(runtime_->ranks_mutex);
+  IdRanks& ranks = runtime_->ranks;
+  DocumentReader reader = read();
+  ranks.catch_up(reader);
+  uint64_t position = ranks.rank(reader, ascending ? range.begin : range.end);
+  if (skip > 0 && range.begin < range.end) {
+    const uint64_t far_end = ranks.rank(reader, ascending ? range.end : range.begin);
+    position = ascending ? position + std::min(skip, far_end - position) : position - std::min(skip, position - far_end);
+    if (position == far_end) {
+      range.begin = range.end;
+    } else {
+      (ascending ? range.begin : range.end) = ranks.id_at(reader, position);
+    }
+  }
+  const uint64_t offset = ascending ? position : reader.state().doc_count - position;
+  return {std::move(reader), std::move(range), offset};
+}
+
+uint64_t DocumentStore::count_changes_after(Sequence sequence) const {
+  return runtime_->change_counts.count_after(sequence, state().update_seq, [this] { return read(); });
+}
+
+Subscription DocumentStore::watch(std::function<void()> listener) { return runtime_->changed.subscribe(std::move(listener)); }
+
+std::vector<WriteResult> DocumentStore::write(std::vector<Document> documents, WriteMode mode) {
+  PendingWrite pending(std::move(documents), mode, *storage_.blobs);
+  storage_.committer.run(job([&](DatabaseTransaction& transaction) { pending.apply(transaction); }));
+  return pending.take_results();
+}
+
+void DocumentStore::write_async(std::vector<Document> documents, WriteMode mode, WriteCallback done) {
+  std::shared_ptr<PendingWrite> pending;
+  try {
+    pending = std::make_shared<PendingWrite>(std::move(documents), mode, *storage_.blobs);
+  } catch (...) {
+    done({}, current_error());
+    return;
+  }
+  storage_.committer.submit(job([write = pending.get()](DatabaseTransaction& transaction) { write->apply(transaction); }),
+                            [pending, done = std::move(done)](std::optional<Error> error) {
+                              std::vector<WriteResult> results;
+                              if (!error) results = pending->take_results();
+                              done(std::move(results), std::move(error));
+                            });
+}
+
+std::vector<Purge> DocumentStore::purge(const std::vector<Purge>& purges) {
+  std::vector<Purge> purged;
+  storage_.committer.run(job([&](DatabaseTransaction& transaction) {
+    for (const Purge& purge : purges) purged.push_back(purge_leaves(transaction, purge));
+  }));
+  return purged;
+}
+
+void DocumentStore::set_setting(std::string_view name, std::string_view value) {
+  storage_.committer.run(job([&](DatabaseTransaction& transaction) {
+    transaction.put(KeyKind::setting, name, value);
+    ++transaction.state().rules_version;
+  }));
+}
+
+void DocumentStore::set_revs_limit(uint64_t limit) {
+  if (limit == 0) throw bad_request("`revs_limit` must be positive integer");
+  storage_.committer.run(job([&](DatabaseTransaction& transaction) {
+    DatabaseState& state = transaction.state();
+    // The next compaction must visit every document, to stem it.
+    if (limit < state.revs_limit) state.compacted_seq = 0;
+    state.revs_limit = limit;
+  }));
+}
+
+void DocumentStore::set_purged_infos_limit(uint64_t limit) {
+  if (limit == 0) throw bad_request("`purged_infos_limit` must be positive integer");
+  storage_.committer.run(job([&](DatabaseTransaction& transaction) { transaction.state().purged_infos_limit = limit; }));
+  const uint64_t purge_seq = state().purge_seq;
+  if (purge_seq <= limit) return;
+  storage_.store->erase_range(numbered_keys(identity_.space, KeyKind::purge, 0, purge_seq - limit + 1), [] { return true; });
+}
+
+void DocumentStore::compact() {
+  const std::lock_guard lock(runtime_->compaction_mutex);
+  runtime_->compaction_running = true;
+  runtime_->compaction_requested = false;
+  const ScopeExit finished([this] { runtime_->compaction_running = false; });
+  compact_database(storage_, identity_.space,
+                   [this](std::function<void(DatabaseTransaction&)> change) { storage_.committer.run(job(std::move(change))); });
+}
+
+void DocumentStore::compact_in_background() {
+  if (runtime_->compaction_requested.exchange(true)) return;
+  storage_.housekeeping.post([self = shared_from_this()] {
+    if (!self->is_deleted()) self->compact();
+  });
+}
+
+bool DocumentStore::is_compacting() const { return runtime_->compaction_requested || runtime_->compaction_running; }
+
+std::function<void(Transaction&)> DocumentStore::job(std::function<void(DatabaseTransaction&)> change) {
+  return [self = shared_from_this(), change = std::move(change)](Transaction& shared) {
+    DatabaseTransaction transaction(shared, *self->storage_.blobs, self->identity_.space);
+    change(transaction);
+    DatabaseTransaction::Outcome outcome = transaction.finish();
+    if (!outcome.state) return;
+    shared.after_commit([self, outcome = std::move(outcome)] {
+      self->runtime_->change_counts.vacate(outcome.vacated);
+      self->publish(*outcome.state);
+      if (!outcome.unused_blobs.empty()) remove_unused_blobs(self->storage_, self->identity_.space, outcome.unused_blobs);
+    });
+  };
+}
+
+void DocumentStore::publish(const DatabaseState& state) {
+  bool has_new_changes = false;
+  {
+    const std::lock_guard lock(runtime_->state_mutex);
+    has_new_changes = state.update_seq != runtime_->state.update_seq;
+    runtime_->state = state;
+  }
+  runtime_->changed.notify();
+  if (!has_new_changes) return;
+  storage_.announce(identity_, DatabaseEvent::updated);
+  compact_when_worthwhile(state);
+}
+
+void DocumentStore::mark_deleted() {
+  runtime_->deleted = true;
+  runtime_->changed.notify();
+}
+
+void DocumentStore::compact_when_worthwhile(const DatabaseState& state) {
+  const uint64_t threshold = storage_.options.compaction_threshold_bytes;
+  if (!is_worth_compacting(state, threshold) || runtime_->compaction_planned.exchange(true)) return;
+  storage_.housekeeping.post(
+      [self = shared_from_this(), threshold] {
+        self->runtime_->compaction_planned = false;
+        if (!self->is_deleted() && is_worth_compacting(self->state(), threshold)) self->compact();
+      },
+      std::chrono::milliseconds(storage_.options.compaction_delay_ms));
+}
+
+}  // namespace coppice

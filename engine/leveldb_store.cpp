@@ -1,0 +1,260 @@
+#include "engine/leveldb_store.hpp"
+
+#include <leveldb/cache.h>
+#include <leveldb/db.h>
+#include <leveldb/filter_policy.h>
+#include <leveldb/write_batch.h>
+
+#include <algorithm>
+#include <chrono>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+#include "engine/leveldb_env.hpp"
+#include "support/error.hpp"
+#include "support/file.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace coppice {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int bloom_bits_per_key = 10;
+constexpr size_t table_file_bytes = size_t{8} << 20;
+/// A log longer than this is turned into a table on closing, so that opening has little to replay.
+constexpr size_t max_log_bytes_at_close = size_t{256} << 10;
+/// Reopening holds new readers up while the old ones finish, so it is brief and seldom tried.
+constexpr auto max_wait_for_readers = std::chrono::milliseconds(100);
+constexpr auto pause_between_recoveries = std::chrono::milliseconds(500);
+
+leveldb::Slice slice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
+std::string_view view(const leveldb::Slice& bytes) { return {bytes.data(), bytes.size()}; }
+
+Error error_from(const leveldb::Status& status) {
+  const std::string text = status.ToString();
+  if (status.IsCorruption()) return corruption("The store is damaged. " + text);
+  // LevelDB keeps only the text of errno.
+  for (const int code : {ENOSPC, EDQUOT}) {
+    if (text.ends_with(std::generic_category().message(code))) return {"insufficient_storage", "The disk is full."};
+  }
+  return {"io_error", text};
+}
+
+void check(const leveldb::Status& status) {
+  if (!status.ok()) throw error_from(status);
+}
+
+/// The positions of `count` keys in key order. LevelDB's searches then stay in the processor's cache.
+std::vector<uint32_t> key_order(size_t count, FunctionRef<std::string_view(size_t)> key_at) {
+  std::vector<std::pair<std::string_view, uint32_t>> keys(count);
+  for (uint32_t index = 0; index < count; ++index) keys[index] = {key_at(index), index};
+  std::sort(keys.begin(), keys.end());
+  std::vector<uint32_t> order(count);
+  std::transform(keys.begin(), keys.end(), order.begin(), [](const auto& key) { return key.second; });
+  return order;
+}
+
+class LevelDbSnapshot : public Snapshot {
+ public:
+  explicit LevelDbSnapshot(std::shared_ptr<leveldb::DB> db) : db_(std::move(db)) {
+    options_.verify_checksums = true;
+    options_.snapshot = db_->GetSnapshot();
+  }
+  ~LevelDbSnapshot() override { db_->ReleaseSnapshot(options_.snapshot); }
+  LevelDbSnapshot(const LevelDbSnapshot&) = delete;
+  LevelDbSnapshot& operator=(const LevelDbSnapshot&) = delete;
+
+  bool get(std::string_view key, std::string& value) const override {
+    const leveldb::Status status = db_->Get(options_, slice(key), &value);
+    if (status.IsNotFound()) return false;
+    check(status);
+    return true;
+  }
+
+  void get_many(std::span<const std::string> keys, FunctionRef<void(size_t, std::string_view)> visit) const override {
+    std::string value;
+    for (const uint32_t index : key_order(keys.size(), [&](size_t at) -> std::string_view { return keys[at]; })) {
+      if (get(keys[index], value)) visit(index, value);
+    }
+  }
+
+  void scan(const KeyRange& range, Direction direction,
+            FunctionRef<bool(std::string_view, std::string_view)> visit) const override {
+    if (range.begin >= range.end) return;
+    const std::unique_ptr<leveldb::Iterator> cursor(db_->NewIterator(options_));
+    const bool ascending = direction == Direction::ascending;
+    cursor->Seek(ascending ? range.begin : range.end);
+    if (!ascending) cursor->Valid() ? cursor->Prev() : cursor->SeekToLast();
+    for (; cursor->Valid(); ascending ? cursor->Next() : cursor->Prev()) {
+      const std::string_view key = view(cursor->key());
+      if (ascending ? key >= range.end : key < range.begin) break;
+      if (!visit(key, view(cursor->value()))) break;
+    }
+    // An iterator steps over a damaged block, and only says so here.
+    check(cursor->status());
+  }
+
+ private:
+  std::shared_ptr<leveldb::DB> db_;
+  leveldb::ReadOptions options_;
+};
+
+class LevelDbStore : public Store {
+ public:
+  LevelDbStore(std::string folder, const LevelDbOptions& options)
+      : folder_(std::move(folder)),
+        options_(options),
+        env_(options.file_system != nullptr ? options.file_system : leveldb::Env::Default(), folder_),
+        cache_(leveldb::NewLRUCache(options.cache_bytes)),
+        filter_(leveldb::NewBloomFilterPolicy(bloom_bits_per_key)) {
+    create_folders_durably(folder_);
+    open();
+  }
+
+  ~LevelDbStore() override {
+    if (db_ && !failure_ && bytes_written_ > max_log_bytes_at_close) flush(*db_);
+  }
+  LevelDbStore(const LevelDbStore&) = delete;
+  LevelDbStore& operator=(const LevelDbStore&) = delete;
+
+  std::shared_ptr<const Snapshot> snapshot() override { return std::make_shared<LevelDbSnapshot>(db()); }
+
+  void write(const WriteBatch& batch) override {
+    leveldb::WriteBatch changes;
+    for (const uint32_t index : key_order(batch.size(), [&](size_t at) { return batch[at].key; })) {
+      const WriteBatch::Change change = batch[index];
+      change.value ? changes.Put(slice(change.key), slice(*change.value)) : changes.Delete(slice(change.key));
+    }
+    leveldb::WriteOptions options;
+    options.sync = options_.sync_writes;
+
+    // After a failed append LevelDB goes on accepting writes, and loses them all at the next start.
+    const std::lock_guard lock(write_mutex_);
+    if (failure_) throw Error(*failure_);
+    const leveldb::Status status = db()->Write(options, &changes);
+    bytes_written_ += batch.byte_size();
+    if (status.ok()) return;
+    failure_ = error_from(status);
+    write_log(LogLevel::error, concat("Writes to ", folder_, " are refused for now: ", failure_->reason()));
+    throw Error(*failure_);
+  }
+
+  void recover() override {
+    const std::lock_guard lock(write_mutex_);
+    if (!failure_) return;
+    if (Clock::now() < next_recovery_) throw Error(*failure_);
+    try {
+      check_for_room();
+      reopen();
+    } catch (const Error&) {
+      next_recovery_ = Clock::now() + pause_between_recoveries;
+      throw;
+    }
+    failure_.reset();
+    write_log(LogLevel::warning, concat("Writes to ", folder_, " are accepted again."));
+  }
+
+  void reclaim(const KeyRange& range) override {
+    flush(*db());
+    // CompactRange rewrites a file in the lowest level only if one above overlaps it. These erasures, of keys that
+    // nobody uses, make a file that spans the range.
+    constexpr std::string_view unused_suffix("\0\xFFreclaim", 9);
+    WriteBatch ends;
+    ends.erase(concat(range.begin, unused_suffix));
+    ends.erase(concat(range.end, unused_suffix));
+    write(ends);
+    const leveldb::Slice begin(range.begin);
+    const leveldb::Slice end(range.end);
+    db()->CompactRange(&begin, &end);
+  }
+
+  uint64_t disk_size(const KeyRange& range) override {
+    const leveldb::Range keys(range.begin, range.end);
+    uint64_t size = 0;
+    db()->GetApproximateSizes(&keys, 1, &size);
+    return size;
+  }
+
+ private:
+  /// Compacting a range that holds no key only moves the log into a table.
+  static void flush(leveldb::DB& db) {
+    const leveldb::Slice nothing;
+    db.CompactRange(&nothing, &nothing);
+  }
+
+  std::shared_ptr<leveldb::DB> db() {
+    const std::lock_guard lock(db_mutex_);
+    if (!db_) open();
+    return db_;
+  }
+
+  void open() {
+    leveldb::Options options;
+    options.create_if_missing = !has_data_files();
+    options.paranoid_checks = true;
+    options.env = &env_;
+    options.write_buffer_size = options_.write_buffer_bytes;
+    options.max_file_size = table_file_bytes;
+    options.block_cache = cache_.get();
+    options.filter_policy = filter_.get();
+    options.compression = options_.compress ? leveldb::kSnappyCompression : leveldb::kNoCompression;
+    leveldb::DB* opened = nullptr;
+    const leveldb::Status status = leveldb::DB::Open(options, folder_, &opened);
+    if (status.IsInvalidArgument()) throw corruption("The store has lost its list of files. " + status.ToString());
+    check(status);
+    db_.reset(opened);
+  }
+
+  /// Asked to create a store that has only lost its CURRENT file, LevelDB would delete the data.
+  bool has_data_files() {
+    std::vector<std::string> names;
+    check(env_.GetChildren(folder_, &names));
+    return std::any_of(names.begin(), names.end(),
+                       [](const std::string& name) { return name.ends_with(".ldb") || name.ends_with(".log"); });
+  }
+
+  /// Opening writes the logs out as tables. If that failed, reads would stop too, so first try a file as large.
+  void check_for_room() {
+    const std::string path = folder_ + "/room-check";
+    const std::string bytes(std::min(bytes_written_, 2 * options_.write_buffer_bytes) + max_log_bytes_at_close, '\0');
+    check(leveldb::WriteStringToFile(&env_, bytes, path));
+    check(env_.RemoveFile(path));
+  }
+
+  void reopen() {
+    const std::lock_guard lock(db_mutex_);
+    const Clock::time_point deadline = Clock::now() + max_wait_for_readers;
+    while (db_.use_count() > 1) {
+      if (Clock::now() > deadline) throw Error(*failure_);
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    db_.reset();
+    open();
+    bytes_written_ = 0;
+  }
+
+  const std::string folder_;
+  const LevelDbOptions options_;
+  LevelDbEnv env_;
+  const std::unique_ptr<leveldb::Cache> cache_;
+  const std::unique_ptr<const leveldb::FilterPolicy> filter_;
+
+  std::mutex write_mutex_;
+  std::optional<Error> failure_;
+  Clock::time_point next_recovery_;
+  size_t bytes_written_ = 0;
+
+  std::mutex db_mutex_;
+  std::shared_ptr<leveldb::DB> db_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> open_leveldb_store(const std::string& folder, const LevelDbOptions& options) {
+  return std::make_unique<LevelDbStore>(folder, options);
+}
+
+}  // namespace coppice

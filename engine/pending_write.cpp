@@ -1,0 +1,208 @@
+#include "engine/pending_write.hpp"
+
+#include <algorithm>
+
+#include "support/digest.hpp"
+#include "support/encoding.hpp"
+#include "support/text.hpp"
+
+namespace coppice {
+namespace {
+
+/// Equal edits get equal ids on every replica. Every part has its length before it, so others differ.
+RevId next_rev(const Document& document, const RevId& parent) {
+  std::string header(1, document.deleted ? '\1' : '\0');
+  put_sized(header, parent.str());
+  put_varint(header, document.attachments.size());
+  for (const Attachment& attachment : document.attachments) {
+    put_sized(header, attachment.name);
+    put_sized(header, attachment.content_type);
+    put_sized(header, attachment.blob);
+  }
+  thread_local Hasher hasher(DigestKind::sha256);
+  return RevId::from_digest(parent.generation() + 1, hasher.update(header).update(document.body).finish());
+}
+
+/// The number in a local document's revision, "0-N".
+uint64_t local_counter(const Document& document) {
+  if (document.revs.empty()) return 0;
+  const std::string rev = document.rev().str();
+  const auto counter = rev.starts_with("0-") ? parse_integer<uint32_t>(std::string_view(rev).substr(2)) : std::nullopt;
+  if (!counter) throw bad_request("Invalid rev format");
+  return *counter;
+}
+
+/// Fills in the stubs from the nearest of `ancestors` that has each. That may lie beyond a tombstone.
+void resolve_stubs(DatabaseTransaction& transaction, const RevTree& tree, std::span<const RevId> ancestors,
+                   Document& document) {
+  std::unordered_map<std::string_view, Attachment*> stubs;
+  for (Attachment& attachment : document.attachments) {
+    if (!attachment.content) stubs.emplace(attachment.name, &attachment);
+  }
+  for (size_t index = 0; index < ancestors.size() && !stubs.empty(); ++index) {
+    const Revision* const ancestor = tree.find(ancestors[index]);
+    if (ancestor == nullptr || ancestor->body == 0) continue;
+    for (Attachment& stored : transaction.attachments_of(ancestor->body)) {
+      const auto stub = stubs.find(stored.name);
+      if (stub == stubs.end() || (stub->second->revpos && stub->second->revpos != stored.revpos)) continue;
+      *stubs.extract(stub).mapped() = std::move(stored);
+    }
+  }
+  for (const Attachment& attachment : document.attachments) {
+    if (!stubs.contains(attachment.name)) continue;
+    throw Error("missing_stub", concat("Invalid attachment stub in ", document.id, " for ", attachment.name));
+  }
+}
+
+/// About how much compaction will free once `successor` has replaced the leaf whose body is at `body`.
+uint64_t superseded_bytes(DatabaseTransaction& transaction, Sequence body, const Document& successor) {
+  const DatabaseState& state = transaction.state();
+  // Guessing the old body's size saves reading it in a database that has no attachments.
+  uint64_t bytes = std::max<uint64_t>(successor.body.size(), state.body_bytes / std::max<uint64_t>(state.body_count, 1));
+  if (state.attachment_bytes == 0) return bytes;
+  std::vector<std::string_view> kept;
+  for (const Attachment& attachment : successor.attachments) kept.emplace_back(attachment.blob);
+  std::sort(kept.begin(), kept.end());
+  for (const Attachment& old : transaction.attachments_of(body)) {
+    if (!std::binary_search(kept.begin(), kept.end(), old.blob)) bytes += old.length;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+PendingWrite::PendingWrite(std::vector<Document> documents, WriteMode mode, BlobStore& blobs)
+    : documents_(std::move(documents)), mode_(mode), id_index_(documents_.size()), conflicted_(documents_.size()) {
+  std::vector<std::pair<std::string_view, uint32_t>> by_id;
+  by_id.reserve(documents_.size());
+  for (uint32_t index = 0; index < documents_.size(); ++index) {
+    Document& document = documents_[index];
+    check_document_id(document.id);
+    if (is_local_id(document.id)) continue;
+    if (mode_ == WriteMode::replicate && document.revs.empty()) {
+      throw bad_request("When `new_edits: false`, the document needs `_rev` or `_revisions` specified");
+    }
+    const auto skips_a_generation = [](const RevId& child, const RevId& parent) {
+      return child.generation() != parent.generation() + 1;
+    };
+    if (std::adjacent_find(document.revs.begin(), document.revs.end(), skips_a_generation) != document.revs.end()) {
+      throw bad_request(concat("The history of ", document.id, " skips a generation."));
+    }
+    for (Attachment& attachment : document.attachments) prepare_attachment(attachment, blobs);
+    by_id.emplace_back(document.id, index);
+  }
+
+  std::sort(by_id.begin(), by_id.end());
+  for (const auto& [id, index] : by_id) {
+    if (ids_.empty() || ids_.back() != id) ids_.push_back(id);
+    id_index_[index] = static_cast<uint32_t>(ids_.size() - 1);
+  }
+}
+
+void PendingWrite::prepare_attachment(Attachment& attachment, BlobStore& blobs) {
+  check_attachment_name(attachment.name);
+  if (!attachment.content) {
+    if (attachment.follows) throw bad_request(concat("The content of the attachment ", attachment.name, " did not follow."));
+    return;
+  }
+  Hasher md5(DigestKind::md5);
+  Hasher sha256(DigestKind::sha256);
+  attachment.content->for_each_chunk([&](std::string_view chunk) {
+    md5.update(chunk);
+    sha256.update(chunk);
+  });
+  attachment.length = attachment.content->size();
+  attachment.digest = "md5-" + to_base64(md5.finish());
+  attachment.blob = sha256.finish();
+  if (attachment.length <= max_inline_attachment_bytes) {
+    attachment.content = memory_content(attachment.content->read_all());
+  } else if (!staged_.contains(attachment.blob)) {
+    staged_.emplace(attachment.blob, blobs.stage(*attachment.content));
+  }
+}
+
+void PendingWrite::apply(DatabaseTransaction& transaction) {
+  std::vector<OpenDocument> stored = transaction.open(ids_);
+  for (size_t index = 0; index < documents_.size(); ++index) {
+    Document& document = documents_[index];
+    if (is_local_id(document.id)) {
+      write_local(transaction, document);
+    } else if (mode_ == WriteMode::replicate) {
+      write_replicated(transaction, stored[id_index_[index]], document);
+    } else {
+      conflicted_[index] = !write_edit(transaction, stored[id_index_[index]], document);
+    }
+  }
+
+  std::vector<Sequence> stemmed_bodies;
+  for (OpenDocument& document : stored) {
+    if (document.record.sequence == document.stored_sequence) continue;
+    for (const Sequence body : document.record.tree.stem(transaction.state().revs_limit)) stemmed_bodies.push_back(body);
+    transaction.save(document);
+  }
+  transaction.erase_bodies(stemmed_bodies);
+}
+
+std::vector<WriteResult> PendingWrite::take_results() {
+  std::vector<WriteResult> results(documents_.size());
+  for (size_t index = 0; index < results.size(); ++index) {
+    results[index].rev = documents_[index].rev();
+    results[index].id = std::move(documents_[index].id);
+    if (conflicted_[index]) results[index].error = update_conflict();
+  }
+  return results;
+}
+
+void PendingWrite::write_local(DatabaseTransaction& transaction, Document& document) {
+  const uint64_t counter = document.deleted ? 0 : local_counter(document) + 1;
+  if (document.deleted) {
+    transaction.erase(KeyKind::local, document.id);
+  } else {
+    transaction.put(KeyKind::local, document.id, encode_local(counter, document.body));
+  }
+  document.revs = {RevId(0, concat(counter))};
+}
+
+bool PendingWrite::write_edit(DatabaseTransaction& transaction, OpenDocument& stored, Document& document) {
+  const RevTree& tree = stored.record.tree;
+  std::vector<RevId>& path = document.revs;
+  if (!tree.empty()) {
+    const Revision& winner = tree.winner();
+    // A deleted document is made again by naming no parent, and only so.
+    const bool allowed = winner.deleted ? path.empty() && !document.deleted : !path.empty() && tree.is_leaf(path.front());
+    if (!allowed) return false;
+    path = {winner.deleted ? winner.id : path.front()};
+  }
+
+  const RevId parent = document.rev();
+  for (Attachment& attachment : document.attachments) {
+    if (attachment.content) attachment.revpos = parent.generation() + 1;
+  }
+  resolve_stubs(transaction, tree, path, document);
+  path.insert(path.begin(), next_rev(document, parent));
+  add_revision(transaction, stored, document);
+  return true;
+}
+
+void PendingWrite::write_replicated(DatabaseTransaction& transaction, OpenDocument& stored, Document& document) {
+  const RevTree& tree = stored.record.tree;
+  if (tree.find(document.revs.front()) == nullptr) {
+    resolve_stubs(transaction, tree, std::span(document.revs).subspan(1), document);
+  }
+  add_revision(transaction, stored, document);
+}
+
+void PendingWrite::add_revision(DatabaseTransaction& transaction, OpenDocument& stored, const Document& document) {
+  DocumentRecord& record = stored.record;
+  const Sequence sequence = transaction.state().update_seq + 1;
+  const MergeOutcome outcome =
+      record.tree.merge({document.revs, document.deleted, sequence}, transaction.state().revs_limit);
+  if (!outcome.changed) return;
+  record.sequence = transaction.next_sequence();
+  for (const Sequence body : outcome.superseded) {
+    transaction.state().stale_bytes += superseded_bytes(transaction, body, document);
+  }
+  if (outcome.new_leaf) transaction.put_body(sequence, document, staged_);
+}
+
+}  // namespace coppice
