@@ -12,7 +12,8 @@ endfunction()
 
 # The static library coppice_<name>, from every source file in and below the current folder.
 function(coppice_add_library name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp)
   add_library(coppice_${name} STATIC ${sources})
+  set_target_properties(coppice_${name} PROPERTIES LINKER_LANGUAGE CXX)
   coppice_configure_target(coppice_${name})
 endfunction()
