@@ -6,6 +6,8 @@ option(COPPICE_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(CoppiceTargets)
+# LevelDB's package needs this without finding it.
+find_package(Threads REQUIRED)
 
 # Each folder depends only on those before it.
 foreach(folder support engine views database replicator http cli)

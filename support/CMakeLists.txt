@@ -1,6 +1,5 @@
 find_package(OpenSSL 3 REQUIRED)
 find_package(RapidJSON REQUIRED)
-find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
 coppice_add_library(support)
