@@ -9,8 +9,8 @@
 
 namespace coppice {
 
-/// Attachments up to this size are values in the Store, where they share the commit's fsync. Larger ones would
-/// be rewritten by each of its compactions, so they are blobs.
+/// Attachments up to this size are values in the Store, where they share the commit's fsync. Larger ones
+/// would be rewritten by each of its compactions, so they are blobs.
 inline constexpr uint64_t max_inline_attachment_bytes = uint64_t{32} << 10;
 
 /// Durable bytes that have no name yet. They are dropped unless published.

@@ -9,7 +9,8 @@
 namespace coppice {
 
 /// Counts a database's change rows after a sequence without a scan each time. From the first time that a long
-/// count is asked for, it keeps a bit in memory for each sequence that has no row. Any thread may call any method.
+/// count is asked for, it keeps a bit in memory for each sequence that has no row. Any thread may call any
+/// method.
 class ChangeCounts {
  public:
   /// `read` makes a new reader, and `latest` is the published update_seq.

@@ -30,7 +30,8 @@ bool Transaction::get(std::string_view key, std::string& value) {
   return change->value.has_value();
 }
 
-void Transaction::get_many(std::span<const std::string> keys, FunctionRef<void(size_t, std::string_view)> visit) {
+void Transaction::get_many(std::span<const std::string> keys,
+                           FunctionRef<void(size_t, std::string_view)> visit) {
   std::vector<bool> changed(keys.size());
   size_t changed_count = 0;
   for (size_t index = 0; index < keys.size() && !batch_.empty(); ++index) {

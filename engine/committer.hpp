@@ -17,7 +17,8 @@ namespace coppice {
 class Transaction {
  public:
   bool get(std::string_view key, std::string& value);
-  void get_many(std::span<const std::string> keys, FunctionRef<void(size_t index, std::string_view value)> visit);
+  void get_many(std::span<const std::string> keys,
+                FunctionRef<void(size_t index, std::string_view value)> visit);
   void put(std::string_view key, std::string_view value) { batch_.put(key, value); }
   void erase(std::string_view key) { batch_.erase(key); }
   /// Runs `action` once the changes are durable, in commit order, and before any writer is told.
@@ -38,7 +39,8 @@ class Transaction {
   std::shared_ptr<const Snapshot> snapshot_;
   WriteBatch batch_;
   std::vector<std::function<void()>> actions_;
-  // Each key's latest change among the first `indexed_`. Only a read extends it, so a lone bulk write has none.
+  // Each key's latest change among the first `indexed_`. Only a read extends it, so a lone bulk write has
+  // none.
   std::unordered_map<std::string, size_t, KeyHash, std::equal_to<>> latest_;
   size_t indexed_ = 0;
 };

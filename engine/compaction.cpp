@@ -24,8 +24,8 @@ std::optional<std::vector<Sequence>> trim_tree(RevTree& tree, uint64_t revs_limi
   return bodies;
 }
 
-/// Those of the documents that have something to trim, in groups of a size to commit. Found outside any commit, since
-/// most documents have none.
+/// Those of the documents that have something to trim, in groups of a size to commit. Found outside any
+/// commit, since most documents have none.
 std::vector<std::vector<std::string_view>> with_old_bodies(const DocumentReader& reader,
                                                            const std::vector<DocumentHead>& heads) {
   std::vector<std::string_view> ids;
@@ -36,7 +36,8 @@ std::vector<std::vector<std::string_view>> with_old_bodies(const DocumentReader&
   size_t bodies = bodies_per_commit;
   auto records = reader.records(ids);
   for (size_t index = 0; index < ids.size(); ++index) {
-    const auto old = records[index] ? trim_tree(records[index]->tree, reader.state().revs_limit) : std::nullopt;
+    const auto old =
+        records[index] ? trim_tree(records[index]->tree, reader.state().revs_limit) : std::nullopt;
     if (!old) continue;
     if (bodies >= bodies_per_commit) {
       groups.emplace_back();
@@ -80,7 +81,8 @@ void reclaim(Storage& storage, uint64_t space, const DatabaseState& before) {
   storage.store->reclaim({space_prefix(space), make_key(space, KeyKind::body)});
   const uint64_t slices = before.body_bytes / reclaim_slice_bytes + 1;
   const Sequence slice = before.update_seq / slices + 1;
-  for (Sequence first = 0; first <= before.update_seq && !storage.housekeeping.is_stopping(); first += slice) {
+  for (Sequence first = 0; first <= before.update_seq && !storage.housekeeping.is_stopping();
+       first += slice) {
     storage.store->reclaim(numbered_keys(space, KeyKind::body, first, first + slice));
   }
 }
@@ -88,8 +90,10 @@ void reclaim(Storage& storage, uint64_t space, const DatabaseState& before) {
 }  // namespace
 
 bool is_worth_compacting(const DatabaseState& state, uint64_t threshold_bytes) {
-  // Compaction rewrites the whole database, so waiting for a share of it keeps the cost of each write constant.
-  return state.stale_bytes >= threshold_bytes && 3 * state.stale_bytes >= state.body_bytes + state.attachment_bytes;
+  // Compaction rewrites the whole database, so waiting for a share of it keeps the cost of each write
+  // constant.
+  return state.stale_bytes >= threshold_bytes &&
+         3 * state.stale_bytes >= state.body_bytes + state.attachment_bytes;
 }
 
 void compact_database(Storage& storage, uint64_t space, CommitChange commit) {
@@ -127,8 +131,9 @@ void clear_deleted_space(Storage& storage, uint64_t space) {
   storage.blobs->remove_all(space);
   if (!storage.store->erase_range(keys, [&] { return !storage.housekeeping.is_stopping(); })) return;
   if (storage.store->disk_size(keys) >= min_bytes_worth_reclaiming) storage.store->reclaim(keys);
-  storage.committer.run(
-      [&](Transaction& transaction) { transaction.erase(make_key(folder_space, KeyKind::deleted_space, space)); });
+  storage.committer.run([&](Transaction& transaction) {
+    transaction.erase(make_key(folder_space, KeyKind::deleted_space, space));
+  });
 }
 
 }  // namespace coppice

@@ -27,15 +27,16 @@ File take_lock(const std::string& folder) {
   const std::string path = folder + "/coppice.lock";
   if (std::optional<File> lock = File::try_lock(path)) return std::move(*lock);
   const std::string holder = read_file(path);
-  throw Error("folder_in_use",
-              concat("The data folder ", folder, " is in use by ", holder.empty() ? "another program" : holder, '.'));
+  throw Error("folder_in_use", concat("The data folder ", folder, " is in use by ",
+                                      holder.empty() ? "another program" : holder, '.'));
 }
 
 std::string create_marker(const std::string& folder, const std::string& marker) {
   // We empty some of these, so never take over somebody else's.
   for (const char* const name : {"documents", "indexes", "attachments", "spool"}) {
     if (!std::filesystem::exists(concat(folder, '/', name))) continue;
-    throw unsupported_format(concat(folder, " is not a Coppice data folder: it holds \"", name, "\" but no coppice.json."));
+    throw unsupported_format(
+        concat(folder, " is not a Coppice data folder: it holds \"", name, "\" but no coppice.json."));
   }
   std::string uuid = random_uuid();
   replace_file_durably(marker, json_object({{"format", format_version}, {"uuid", uuid}}).text() + "\n");
@@ -49,10 +50,12 @@ std::string read_uuid(const std::string& folder) {
   const Json json = Json::try_parse(read_file(marker)).value_or(Json());
   const int64_t format = json["format"].integer().value_or(0);
   if (format > format_version) {
-    throw unsupported_format(concat("The data folder ", folder, " has format ", format, ", and this version of Coppice reads up to ",
-                                    format_version, ". Use a newer Coppice."));
+    throw unsupported_format(concat("The data folder ", folder, " has format ", format,
+                                    ", and this version of Coppice reads up to ", format_version,
+                                    ". Use a newer Coppice."));
   }
-  if (format < 1 || !json["uuid"].is_string()) throw corruption(marker + " is damaged: it needs a format and a uuid.");
+  if (format < 1 || !json["uuid"].is_string())
+    throw corruption(marker + " is damaged: it needs a format and a uuid.");
   return json["uuid"].string();
 }
 
@@ -62,7 +65,8 @@ DataFolder::DataFolder(const std::string& path)
     : path_(real_path(path)), lock_(take_lock(path_)), uuid_(read_uuid(path_)), spool_(path_ + "/spool") {
   describe_holder("a program");
   create_folders_durably(spool_);
-  for (const auto& leftover : std::filesystem::directory_iterator(spool_)) std::filesystem::remove_all(leftover);
+  for (const auto& leftover : std::filesystem::directory_iterator(spool_))
+    std::filesystem::remove_all(leftover);
 }
 
 void DataFolder::describe_holder(std::string_view description) {

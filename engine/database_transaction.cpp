@@ -83,7 +83,9 @@ void DatabaseTransaction::put(KeyKind kind, std::string_view name, std::string_v
   transaction_.put(make_key(space_, kind, name), value);
 }
 
-void DatabaseTransaction::erase(KeyKind kind, std::string_view name) { transaction_.erase(make_key(space_, kind, name)); }
+void DatabaseTransaction::erase(KeyKind kind, std::string_view name) {
+  transaction_.erase(make_key(space_, kind, name));
+}
 
 void DatabaseTransaction::log_purge(std::string_view id) {
   transaction_.put(make_key(space_, KeyKind::purge, ++state_.purge_seq), id);

@@ -14,9 +14,12 @@ namespace {
 constexpr std::array<std::string_view, 4> dropped_fields = {"_conflicts", "_deleted_conflicts", "_local_seq",
                                                             "_revs_info"};
 /// CouchDB stores these in the body, as any other field.
-constexpr std::array<std::string_view, 6> body_fields = {
-    "_access",          "_replication_id",           "_replication_state",
-    "_replication_stats", "_replication_state_reason", "_replication_state_time"};
+constexpr std::array<std::string_view, 6> body_fields = {"_access",
+                                                         "_replication_id",
+                                                         "_replication_state",
+                                                         "_replication_stats",
+                                                         "_replication_state_reason",
+                                                         "_replication_state_time"};
 
 Error invalid_document(std::string reason) { return {"doc_validation", std::move(reason)}; }
 
@@ -107,7 +110,8 @@ void append_revisions(std::string& out, const std::vector<RevId>& revs) {
 
 using AppendBase64 = FunctionRef<void(const ContentPtr&)>;
 
-void append_attachments(std::string& out, const Document& document, AttachmentForm form, AppendBase64 append_data) {
+void append_attachments(std::string& out, const Document& document, AttachmentForm form,
+                        AppendBase64 append_data) {
   out += R"(,"_attachments":)";
   JsonWriter writer(out);
   writer.begin_object();
@@ -128,7 +132,8 @@ void append_attachments(std::string& out, const Document& document, AttachmentFo
   writer.end_object();
 }
 
-void append_json(std::string& out, const Document& document, const DocumentFormat& format, AppendBase64 append_data) {
+void append_json(std::string& out, const Document& document, const DocumentFormat& format,
+                 AppendBase64 append_data) {
   out += R"({"_id":)";
   append_json_string(out, document.id);
   if (!document.revs.empty()) {
@@ -177,7 +182,8 @@ void append_document(Payload& out, const Document& document, const DocumentForma
 }
 
 void append_document(std::string& out, const Document& document, const DocumentFormat& format) {
-  append_json(out, document, format, [&](const ContentPtr& content) { append_base64(out, content->read_all()); });
+  append_json(out, document, format,
+              [&](const ContentPtr& content) { append_base64(out, content->read_all()); });
 }
 
 Json document_json(const Document& document, const DocumentFormat& format) {

@@ -27,7 +27,8 @@ void read_bodies(const Snapshot& snapshot, uint64_t space, std::span<const Wante
   std::vector<size_t> positions;
   while (!wanted.empty()) {
     size_t size = 1;
-    while (size < wanted.size() && wanted[size].first - wanted[size - 1].first <= max_gap_worth_scanning) ++size;
+    while (size < wanted.size() && wanted[size].first - wanted[size - 1].first <= max_gap_worth_scanning)
+      ++size;
     std::span<const WantedBody> run = wanted.first(size);
     wanted = wanted.subspan(size);
     if (size < min_run_worth_scanning) {
@@ -37,8 +38,8 @@ void read_bodies(const Snapshot& snapshot, uint64_t space, std::span<const Wante
       }
       continue;
     }
-    snapshot.scan(numbered_keys(space, KeyKind::body, run.front().first, run.back().first + 1), Direction::ascending,
-                  [&](std::string_view key, std::string_view value) {
+    snapshot.scan(numbered_keys(space, KeyKind::body, run.front().first, run.back().first + 1),
+                  Direction::ascending, [&](std::string_view key, std::string_view value) {
                     for (const Sequence at = key_number(key); !run.empty() && run.front().first <= at;) {
                       if (run.front().first == at) visit(run.front().second, value);
                       run = run.subspan(1);
@@ -75,7 +76,8 @@ std::optional<Document> DocumentReader::winner(std::string_view id) const {
   std::string bytes;
   if (!snapshot_->get(make_key(space_, KeyKind::document, id), bytes)) return std::nullopt;
   const Revision winner = decode_winner(bytes);
-  if (!snapshot_->get(make_key(space_, KeyKind::body, winner.body), bytes)) throw_lost(concat("body of ", id));
+  if (!snapshot_->get(make_key(space_, KeyKind::body, winner.body), bytes))
+    throw_lost(concat("body of ", id));
   Document document{.id = std::string(id), .revs = {winner.id}, .deleted = winner.deleted};
   decode_body(bytes, document);
   return document;
@@ -83,12 +85,14 @@ std::optional<Document> DocumentReader::winner(std::string_view id) const {
 
 std::vector<std::optional<DocumentHead>> DocumentReader::heads(std::span<const std::string_view> ids) const {
   std::vector<std::optional<DocumentHead>> heads(ids.size());
-  snapshot_->get_many(make_keys(space_, KeyKind::document, ids),
-                      [&](size_t index, std::string_view value) { heads[index] = decode_head(ids[index], value); });
+  snapshot_->get_many(make_keys(space_, KeyKind::document, ids), [&](size_t index, std::string_view value) {
+    heads[index] = decode_head(ids[index], value);
+  });
   return heads;
 }
 
-std::vector<std::optional<DocumentRecord>> DocumentReader::records(std::span<const std::string_view> ids) const {
+std::vector<std::optional<DocumentRecord>> DocumentReader::records(
+    std::span<const std::string_view> ids) const {
   std::vector<std::optional<DocumentRecord>> records(ids.size());
   snapshot_->get_many(make_keys(space_, KeyKind::document, ids),
                       [&](size_t index, std::string_view value) { records[index] = decode_record(value); });
@@ -101,7 +105,8 @@ std::optional<DocumentRecord> DocumentReader::record(std::string_view id) const 
 
 std::vector<Document> DocumentReader::load(std::span<const RevisionRef> revisions) const {
   std::vector<WantedBody> wanted(revisions.size());
-  for (size_t index = 0; index < revisions.size(); ++index) wanted[index] = {revisions[index].revision.body, index};
+  for (size_t index = 0; index < revisions.size(); ++index)
+    wanted[index] = {revisions[index].revision.body, index};
   std::sort(wanted.begin(), wanted.end());
 
   std::vector<Document> documents(revisions.size());
@@ -134,7 +139,8 @@ size_t DocumentReader::batch_size() const {
 ContentPtr DocumentReader::open_attachment(const Attachment& stub) const {
   if (stub.length > max_inline_attachment_bytes) return blobs_->open(space_, stub.blob, stub.length);
   std::string bytes;
-  if (!snapshot_->get(make_key(space_, KeyKind::blob, stub.blob), bytes)) throw_lost("attachment " + stub.name);
+  if (!snapshot_->get(make_key(space_, KeyKind::blob, stub.blob), bytes))
+    throw_lost("attachment " + stub.name);
   return memory_content(std::move(bytes));
 }
 
@@ -142,8 +148,8 @@ std::vector<DocumentHead> DocumentReader::changes(Sequence from, size_t limit, D
   std::vector<DocumentHead> heads;
   const bool ascending = direction == Direction::ascending;
   if (limit == 0 || (ascending && from == UINT64_MAX)) return heads;
-  const KeyRange range =
-      ascending ? numbered_keys(space_, KeyKind::change, from + 1) : numbered_keys(space_, KeyKind::change, 0, from);
+  const KeyRange range = ascending ? numbered_keys(space_, KeyKind::change, from + 1)
+                                   : numbered_keys(space_, KeyKind::change, 0, from);
   snapshot_->scan(range, direction, [&](std::string_view key, std::string_view value) {
     heads.push_back(decode_change(key_number(key), value));
     return heads.size() < limit;
@@ -163,9 +169,10 @@ std::vector<DocumentHead> DocumentReader::list(const IdRange& range, size_t limi
 }
 
 void DocumentReader::scan_ids(const IdRange& range, FunctionRef<bool(std::string_view)> visit) const {
-  snapshot_->scan(
-      range.under(make_key(space_, KeyKind::document)), range.direction,
-      [&](std::string_view key, std::string_view value) { return decode_winner(value).deleted || visit(key_name(key)); });
+  snapshot_->scan(range.under(make_key(space_, KeyKind::document)), range.direction,
+                  [&](std::string_view key, std::string_view value) {
+                    return decode_winner(value).deleted || visit(key_name(key));
+                  });
 }
 
 void DocumentReader::scan_sequences(Sequence after, FunctionRef<void(Sequence)> visit) const {

@@ -77,7 +77,8 @@ class DocumentReader {
   ContentPtr open_attachment(const Attachment& stub) const;
 
   /// Up to `limit` documents, each at its latest change: those after `from`, or if descending, before it.
-  std::vector<DocumentHead> changes(Sequence from, size_t limit, Direction direction = Direction::ascending) const;
+  std::vector<DocumentHead> changes(Sequence from, size_t limit,
+                                    Direction direction = Direction::ascending) const;
   /// Visits the sequences alone of all changes after `after`.
   void scan_sequences(Sequence after, FunctionRef<void(Sequence)> visit) const;
   /// Up to `limit` documents that are not deleted, design documents included.

@@ -20,7 +20,8 @@ Purge purge_leaves(DatabaseTransaction& transaction, const Purge& purge) {
   RevTree& tree = document.record.tree;
   Purge purged{.id = purge.id};
   for (const Revision& leaf : tree.leaves()) {
-    if (std::find(purge.revs.begin(), purge.revs.end(), leaf.id) != purge.revs.end()) purged.revs.push_back(leaf.id);
+    if (std::find(purge.revs.begin(), purge.revs.end(), leaf.id) != purge.revs.end())
+      purged.revs.push_back(leaf.id);
   }
   // CouchDB counts every request, whether or not it names a leaf.
   transaction.log_purge(id);
@@ -75,11 +76,14 @@ uint64_t DocumentStore::disk_size() const {
   return (in_tables == 0 ? now.body_bytes : in_tables) + now.attachment_bytes;
 }
 
-DocumentReader DocumentStore::read() const { return {storage_.store->snapshot(), *storage_.blobs, identity_.space}; }
+DocumentReader DocumentStore::read() const {
+  return {storage_.store->snapshot(), *storage_.blobs, identity_.space};
+}
 
 ListingStart DocumentStore::start_listing(IdRange range, uint64_t skip) const {
   const bool ascending = range.direction == Direction::ascending;
-  if (skip == 0 && (ascending ? range.begin.empty() : range.end == IdRange().end)) return {read(), std::move(range)};
+  if (skip == 0 && (ascending ? range.begin.empty() : range.end == IdRange().end))
+    return {read(), std::move(range)};
 
   // Readers are made under the lock, so that the ranks never have to go back in time.
   const std::lock_guard lock(runtime_->ranks_mutex);
@@ -89,7 +93,8 @@ ListingStart DocumentStore::start_listing(IdRange range, uint64_t skip) const {
   uint64_t position = ranks.rank(reader, ascending ? range.begin : range.end);
   if (skip > 0 && range.begin < range.end) {
     const uint64_t far_end = ranks.rank(reader, ascending ? range.end : range.begin);
-    position = ascending ? position + std::min(skip, far_end - position) : position - std::min(skip, position - far_end);
+    position = ascending ? position + std::min(skip, far_end - position)
+                         : position - std::min(skip, position - far_end);
     if (position == far_end) {
       range.begin = range.end;
     } else {
@@ -104,7 +109,9 @@ uint64_t DocumentStore::count_changes_after(Sequence sequence) const {
   return runtime_->change_counts.count_after(sequence, state().update_seq, [this] { return read(); });
 }
 
-Subscription DocumentStore::watch(std::function<void()> listener) { return runtime_->changed.subscribe(std::move(listener)); }
+Subscription DocumentStore::watch(std::function<void()> listener) {
+  return runtime_->changed.subscribe(std::move(listener));
+}
 
 std::vector<WriteResult> DocumentStore::write(std::vector<Document> documents, WriteMode mode) {
   PendingWrite pending(std::move(documents), mode, *storage_.blobs);
@@ -120,12 +127,13 @@ void DocumentStore::write_async(std::vector<Document> documents, WriteMode mode,
     done({}, current_error());
     return;
   }
-  storage_.committer.submit(job([write = pending.get()](DatabaseTransaction& transaction) { write->apply(transaction); }),
-                            [pending, done = std::move(done)](std::optional<Error> error) {
-                              std::vector<WriteResult> results;
-                              if (!error) results = pending->take_results();
-                              done(std::move(results), std::move(error));
-                            });
+  storage_.committer.submit(
+      job([write = pending.get()](DatabaseTransaction& transaction) { write->apply(transaction); }),
+      [pending, done = std::move(done)](std::optional<Error> error) {
+        std::vector<WriteResult> results;
+        if (!error) results = pending->take_results();
+        done(std::move(results), std::move(error));
+      });
 }
 
 std::vector<Purge> DocumentStore::purge(const std::vector<Purge>& purges) {
@@ -155,10 +163,12 @@ void DocumentStore::set_revs_limit(uint64_t limit) {
 
 void DocumentStore::set_purged_infos_limit(uint64_t limit) {
   if (limit == 0) throw bad_request("`purged_infos_limit` must be positive integer");
-  storage_.committer.run(job([&](DatabaseTransaction& transaction) { transaction.state().purged_infos_limit = limit; }));
+  storage_.committer.run(
+      job([&](DatabaseTransaction& transaction) { transaction.state().purged_infos_limit = limit; }));
   const uint64_t purge_seq = state().purge_seq;
   if (purge_seq <= limit) return;
-  storage_.store->erase_range(numbered_keys(identity_.space, KeyKind::purge, 0, purge_seq - limit + 1), [] { return true; });
+  storage_.store->erase_range(numbered_keys(identity_.space, KeyKind::purge, 0, purge_seq - limit + 1),
+                              [] { return true; });
 }
 
 void DocumentStore::compact() {
@@ -166,8 +176,9 @@ void DocumentStore::compact() {
   runtime_->compaction_running = true;
   runtime_->compaction_requested = false;
   const ScopeExit finished([this] { runtime_->compaction_running = false; });
-  compact_database(storage_, identity_.space,
-                   [this](std::function<void(DatabaseTransaction&)> change) { storage_.committer.run(job(std::move(change))); });
+  compact_database(storage_, identity_.space, [this](std::function<void(DatabaseTransaction&)> change) {
+    storage_.committer.run(job(std::move(change)));
+  });
 }
 
 void DocumentStore::compact_in_background() {
@@ -177,7 +188,9 @@ void DocumentStore::compact_in_background() {
   });
 }
 
-bool DocumentStore::is_compacting() const { return runtime_->compaction_requested || runtime_->compaction_running; }
+bool DocumentStore::is_compacting() const {
+  return runtime_->compaction_requested || runtime_->compaction_running;
+}
 
 std::function<void(Transaction&)> DocumentStore::job(std::function<void(DatabaseTransaction&)> change) {
   return [self = shared_from_this(), change = std::move(change)](Transaction& shared) {
@@ -188,7 +201,8 @@ std::function<void(Transaction&)> DocumentStore::job(std::function<void(Database
     shared.after_commit([self, outcome = std::move(outcome)] {
       self->runtime_->change_counts.vacate(outcome.vacated);
       self->publish(*outcome.state);
-      if (!outcome.unused_blobs.empty()) remove_unused_blobs(self->storage_, self->identity_.space, outcome.unused_blobs);
+      if (!outcome.unused_blobs.empty())
+        remove_unused_blobs(self->storage_, self->identity_.space, outcome.unused_blobs);
     });
   };
 }

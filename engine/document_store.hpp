@@ -66,8 +66,9 @@ class DocumentStore : public std::enable_shared_from_this<DocumentStore> {
   /// Saves the documents, local ones too, in one commit. Each sees those before it, and has its own result.
   /// Throws, having saved nothing: "missing_stub", or "bad_request" for a replicated one with no revision.
   std::vector<WriteResult> write(std::vector<Document> documents, WriteMode mode);
-  /// The same without waiting. `done` gets the results, or the error that write would throw, on the committing
-  /// thread or on this one: it must only pass them on. Attachments are hashed and synced before this returns.
+  /// The same without waiting. `done` gets the results, or the error that write would throw, on the
+  /// committing thread or on this one: it must only pass them on. Attachments are hashed and synced before
+  /// this returns.
   using WriteCallback = std::function<void(std::vector<WriteResult>, std::optional<Error>)>;
   void write_async(std::vector<Document> documents, WriteMode mode, WriteCallback done);
 

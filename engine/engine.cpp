@@ -53,8 +53,10 @@ struct Engine::State {
   Storage storage;
 };
 
-Engine::Engine(const std::string& folder, const EngineOptions& options) : state_(std::make_unique<State>(folder, options)) {
-  state_->storage.store->snapshot()->scan(all_keys(folder_space, KeyKind::deleted_space), Direction::ascending,
+Engine::Engine(const std::string& folder, const EngineOptions& options)
+    : state_(std::make_unique<State>(folder, options)) {
+  state_->storage.store->snapshot()->scan(all_keys(folder_space, KeyKind::deleted_space),
+                                          Direction::ascending,
                                           [&](std::string_view key, std::string_view /*value*/) {
                                             state_->clear_in_background(key_number(key));
                                             return true;
@@ -143,18 +145,21 @@ void Engine::forget_up_to(std::string_view name, uint64_t space) {
 }
 
 void Engine::list(const IdRange& names, FunctionRef<bool(const DatabaseIdentity&)> visit) {
-  state_->storage.store->snapshot()->scan(
-      names.under(catalog_key("")), names.direction,
-      [&](std::string_view key, std::string_view value) { return visit(decode_identity(key_name(key), value)); });
+  state_->storage.store->snapshot()->scan(names.under(catalog_key("")), names.direction,
+                                          [&](std::string_view key, std::string_view value) {
+                                            return visit(decode_identity(key_name(key), value));
+                                          });
 }
 
 std::optional<std::string> Engine::setting(std::string_view name) {
-  return DocumentReader(state_->storage.store->snapshot(), *state_->storage.blobs, folder_space).setting(name);
+  return DocumentReader(state_->storage.store->snapshot(), *state_->storage.blobs, folder_space)
+      .setting(name);
 }
 
 void Engine::set_setting(std::string_view name, std::string_view value) {
-  state_->storage.committer.run(
-      [&](Transaction& transaction) { transaction.put(make_key(folder_space, KeyKind::setting, name), value); });
+  state_->storage.committer.run([&](Transaction& transaction) {
+    transaction.put(make_key(folder_space, KeyKind::setting, name), value);
+  });
 }
 
 }  // namespace coppice

@@ -22,7 +22,8 @@ class FileBlobStore : public BlobStore {
 
   std::unique_ptr<StagedBlob> stage(const Content& content) override {
     auto staged = std::make_unique<StagedFile>(spool_folder_);
-    // A file elsewhere is copied even where it could be linked: a backup must not share its original's blocks.
+    // A file elsewhere is copied even where it could be linked: a backup must not share its original's
+    // blocks.
     const std::string source(content.file_path());
     if (source.starts_with(spool_folder_) && ::link(source.c_str(), staged->path.str().c_str()) == 0) {
       File::open(staged->path.str()).sync();
@@ -36,7 +37,8 @@ class FileBlobStore : public BlobStore {
 
   void publish(uint64_t space, std::span<const Publication> blobs) override {
     create_folders_durably(folder_of(space));
-    for (const Publication& blob : blobs) static_cast<StagedFile*>(blob.blob)->path.move_to(path_of(space, blob.name));
+    for (const Publication& blob : blobs)
+      static_cast<StagedFile*>(blob.blob)->path.move_to(path_of(space, blob.name));
     File::open(folder_of(space)).sync();
   }
 
@@ -53,13 +55,17 @@ class FileBlobStore : public BlobStore {
     return names;
   }
 
-  void remove(uint64_t space, std::string_view name) override { std::filesystem::remove(path_of(space, name)); }
+  void remove(uint64_t space, std::string_view name) override {
+    std::filesystem::remove(path_of(space, name));
+  }
 
   void remove_all(uint64_t space) override { std::filesystem::remove_all(folder_of(space)); }
 
  private:
   std::string folder_of(uint64_t space) const { return concat(folder_, '/', space); }
-  std::string path_of(uint64_t space, std::string_view name) const { return concat(folder_of(space), '/', to_hex(name)); }
+  std::string path_of(uint64_t space, std::string_view name) const {
+    return concat(folder_of(space), '/', to_hex(name));
+  }
 
   const std::string folder_;
   const std::string spool_folder_;

@@ -65,8 +65,9 @@ std::string IdRanks::id_at(const DocumentReader& reader, uint64_t rank) const {
 }
 
 size_t IdRanks::block_of(std::string_view id) const {
-  const auto after = std::upper_bound(blocks_.begin(), blocks_.end(), id,
-                                      [](std::string_view wanted, const Block& block) { return wanted < block.start; });
+  const auto after =
+      std::upper_bound(blocks_.begin(), blocks_.end(), id,
+                       [](std::string_view wanted, const Block& block) { return wanted < block.start; });
   return static_cast<size_t>(after - blocks_.begin()) - 1;
 }
 

@@ -7,14 +7,14 @@
 #include "engine/store.hpp"
 #include "support/bytes.hpp"
 
-// The keys of the documents store: a space, a kind, then a name or number. Space 0 belongs to the data folder,
-// and each other space to one database. docs/storage.md describes the values.
+// The keys of the documents store: a space, a kind, then a name or number. Space 0 belongs to the data
+// folder, and each other space to one database. docs/storage.md describes the values.
 namespace coppice {
 
 inline constexpr uint64_t folder_space = 0;
 
-/// The odd values between these are fences: keys that always exist, so that a scan that reaches the end of one
-/// kind stops there instead of walking over the erased keys of the next.
+/// The odd values between these are fences: keys that always exist, so that a scan that reaches the end of
+/// one kind stops there instead of walking over the erased keys of the next.
 enum class KeyKind : char {
   // In the folder's space.
   next_space = 2,
@@ -53,7 +53,8 @@ inline std::string make_key(uint64_t space, KeyKind kind, uint64_t number) {
   return key;
 }
 
-inline std::vector<std::string> make_keys(uint64_t space, KeyKind kind, std::span<const std::string_view> names) {
+inline std::vector<std::string> make_keys(uint64_t space, KeyKind kind,
+                                          std::span<const std::string_view> names) {
   std::vector<std::string> keys;
   keys.reserve(names.size());
   for (const std::string_view name : names) keys.push_back(make_key(space, kind, name));
@@ -70,7 +71,9 @@ inline std::string_view key_name(std::string_view key) {
 
 inline uint64_t key_number(std::string_view key) { return ByteReader(key_name(key)).ordered(); }
 
-inline KeyRange all_keys(uint64_t space, KeyKind kind) { return KeyRange::with_prefix(make_key(space, kind)); }
+inline KeyRange all_keys(uint64_t space, KeyKind kind) {
+  return KeyRange::with_prefix(make_key(space, kind));
+}
 
 /// The keys numbered from `first` up to, but without, `end`.
 inline KeyRange numbered_keys(uint64_t space, KeyKind kind, uint64_t first, uint64_t end = UINT64_MAX) {
@@ -78,7 +81,8 @@ inline KeyRange numbered_keys(uint64_t space, KeyKind kind, uint64_t first, uint
 }
 
 inline void for_each_fence(uint64_t space, FunctionRef<void(const std::string&)> visit) {
-  for (int fence = static_cast<int>(KeyKind::state) + 1; fence <= static_cast<int>(KeyKind::body) + 1; fence += 2) {
+  for (int fence = static_cast<int>(KeyKind::state) + 1; fence <= static_cast<int>(KeyKind::body) + 1;
+       fence += 2) {
     visit(space_prefix(space) + static_cast<char>(fence));
   }
 }

@@ -16,7 +16,8 @@ class DebugLogger : public leveldb::Logger {
   void Logv(const char* format, std::va_list arguments) override {
     if (!log_enabled(LogLevel::debug)) return;
     char line[256];
-    if (std::vsnprintf(line, sizeof line, format, arguments) > 0) write_log(LogLevel::debug, concat("LevelDB: ", trim(line)));
+    if (std::vsnprintf(line, sizeof line, format, arguments) > 0)
+      write_log(LogLevel::debug, concat("LevelDB: ", trim(line)));
   }
 };
 

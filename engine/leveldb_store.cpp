@@ -38,7 +38,8 @@ Error error_from(const leveldb::Status& status) {
   if (status.IsCorruption()) return corruption("The store is damaged. " + text);
   // LevelDB keeps only the text of errno.
   for (const int code : {ENOSPC, EDQUOT}) {
-    if (text.ends_with(std::generic_category().message(code))) return {"insufficient_storage", "The disk is full."};
+    if (text.ends_with(std::generic_category().message(code)))
+      return {"insufficient_storage", "The disk is full."};
   }
   return {"io_error", text};
 }
@@ -74,9 +75,11 @@ class LevelDbSnapshot : public Snapshot {
     return true;
   }
 
-  void get_many(std::span<const std::string> keys, FunctionRef<void(size_t, std::string_view)> visit) const override {
+  void get_many(std::span<const std::string> keys,
+                FunctionRef<void(size_t, std::string_view)> visit) const override {
     std::string value;
-    for (const uint32_t index : key_order(keys.size(), [&](size_t at) -> std::string_view { return keys[at]; })) {
+    for (const uint32_t index :
+         key_order(keys.size(), [&](size_t at) -> std::string_view { return keys[at]; })) {
       if (get(keys[index], value)) visit(index, value);
     }
   }
@@ -159,8 +162,8 @@ class LevelDbStore : public Store {
 
   void reclaim(const KeyRange& range) override {
     flush(*db());
-    // CompactRange rewrites a file in the lowest level only if one above overlaps it. These erasures, of keys that
-    // nobody uses, make a file that spans the range.
+    // CompactRange rewrites a file in the lowest level only if one above overlaps it. These erasures, of keys
+    // that nobody uses, make a file that spans the range.
     constexpr std::string_view unused_suffix("\0\xFFreclaim", 9);
     WriteBatch ends;
     ends.erase(concat(range.begin, unused_suffix));
@@ -203,7 +206,8 @@ class LevelDbStore : public Store {
     options.compression = options_.compress ? leveldb::kSnappyCompression : leveldb::kNoCompression;
     leveldb::DB* opened = nullptr;
     const leveldb::Status status = leveldb::DB::Open(options, folder_, &opened);
-    if (status.IsInvalidArgument()) throw corruption("The store has lost its list of files. " + status.ToString());
+    if (status.IsInvalidArgument())
+      throw corruption("The store has lost its list of files. " + status.ToString());
     check(status);
     db_.reset(opened);
   }
@@ -212,14 +216,17 @@ class LevelDbStore : public Store {
   bool has_data_files() {
     std::vector<std::string> names;
     check(env_.GetChildren(folder_, &names));
-    return std::any_of(names.begin(), names.end(),
-                       [](const std::string& name) { return name.ends_with(".ldb") || name.ends_with(".log"); });
+    return std::any_of(names.begin(), names.end(), [](const std::string& name) {
+      return name.ends_with(".ldb") || name.ends_with(".log");
+    });
   }
 
-  /// Opening writes the logs out as tables. If that failed, reads would stop too, so first try a file as large.
+  /// Opening writes the logs out as tables. If that failed, reads would stop too, so first try a file as
+  /// large.
   void check_for_room() {
     const std::string path = folder_ + "/room-check";
-    const std::string bytes(std::min(bytes_written_, 2 * options_.write_buffer_bytes) + max_log_bytes_at_close, '\0');
+    const std::string bytes(
+        std::min(bytes_written_, 2 * options_.write_buffer_bytes) + max_log_bytes_at_close, '\0');
     check(leveldb::WriteStringToFile(&env_, bytes, path));
     check(env_.RemoveFile(path));
   }

@@ -27,7 +27,8 @@ RevId next_rev(const Document& document, const RevId& parent) {
 uint64_t local_counter(const Document& document) {
   if (document.revs.empty()) return 0;
   const std::string rev = document.rev().str();
-  const auto counter = rev.starts_with("0-") ? parse_integer<uint32_t>(std::string_view(rev).substr(2)) : std::nullopt;
+  const auto counter =
+      rev.starts_with("0-") ? parse_integer<uint32_t>(std::string_view(rev).substr(2)) : std::nullopt;
   if (!counter) throw bad_request("Invalid rev format");
   return *counter;
 }
@@ -58,7 +59,8 @@ void resolve_stubs(DatabaseTransaction& transaction, const RevTree& tree, std::s
 uint64_t superseded_bytes(DatabaseTransaction& transaction, Sequence body, const Document& successor) {
   const DatabaseState& state = transaction.state();
   // Guessing the old body's size saves reading it in a database that has no attachments.
-  uint64_t bytes = std::max<uint64_t>(successor.body.size(), state.body_bytes / std::max<uint64_t>(state.body_count, 1));
+  uint64_t bytes =
+      std::max<uint64_t>(successor.body.size(), state.body_bytes / std::max<uint64_t>(state.body_count, 1));
   if (state.attachment_bytes == 0) return bytes;
   std::vector<std::string_view> kept;
   for (const Attachment& attachment : successor.attachments) kept.emplace_back(attachment.blob);
@@ -72,7 +74,10 @@ uint64_t superseded_bytes(DatabaseTransaction& transaction, Sequence body, const
 }  // namespace
 
 PendingWrite::PendingWrite(std::vector<Document> documents, WriteMode mode, BlobStore& blobs)
-    : documents_(std::move(documents)), mode_(mode), id_index_(documents_.size()), conflicted_(documents_.size()) {
+    : documents_(std::move(documents)),
+      mode_(mode),
+      id_index_(documents_.size()),
+      conflicted_(documents_.size()) {
   std::vector<std::pair<std::string_view, uint32_t>> by_id;
   by_id.reserve(documents_.size());
   for (uint32_t index = 0; index < documents_.size(); ++index) {
@@ -85,7 +90,8 @@ PendingWrite::PendingWrite(std::vector<Document> documents, WriteMode mode, Blob
     const auto skips_a_generation = [](const RevId& child, const RevId& parent) {
       return child.generation() != parent.generation() + 1;
     };
-    if (std::adjacent_find(document.revs.begin(), document.revs.end(), skips_a_generation) != document.revs.end()) {
+    if (std::adjacent_find(document.revs.begin(), document.revs.end(), skips_a_generation) !=
+        document.revs.end()) {
       throw bad_request(concat("The history of ", document.id, " skips a generation."));
     }
     for (Attachment& attachment : document.attachments) prepare_attachment(attachment, blobs);
@@ -102,7 +108,8 @@ PendingWrite::PendingWrite(std::vector<Document> documents, WriteMode mode, Blob
 void PendingWrite::prepare_attachment(Attachment& attachment, BlobStore& blobs) {
   check_attachment_name(attachment.name);
   if (!attachment.content) {
-    if (attachment.follows) throw bad_request(concat("The content of the attachment ", attachment.name, " did not follow."));
+    if (attachment.follows)
+      throw bad_request(concat("The content of the attachment ", attachment.name, " did not follow."));
     return;
   }
   Hasher md5(DigestKind::md5);
@@ -137,7 +144,8 @@ void PendingWrite::apply(DatabaseTransaction& transaction) {
   std::vector<Sequence> stemmed_bodies;
   for (OpenDocument& document : stored) {
     if (document.record.sequence == document.stored_sequence) continue;
-    for (const Sequence body : document.record.tree.stem(transaction.state().revs_limit)) stemmed_bodies.push_back(body);
+    for (const Sequence body : document.record.tree.stem(transaction.state().revs_limit))
+      stemmed_bodies.push_back(body);
     transaction.save(document);
   }
   transaction.erase_bodies(stemmed_bodies);
@@ -169,7 +177,8 @@ bool PendingWrite::write_edit(DatabaseTransaction& transaction, OpenDocument& st
   if (!tree.empty()) {
     const Revision& winner = tree.winner();
     // A deleted document is made again by naming no parent, and only so.
-    const bool allowed = winner.deleted ? path.empty() && !document.deleted : !path.empty() && tree.is_leaf(path.front());
+    const bool allowed =
+        winner.deleted ? path.empty() && !document.deleted : !path.empty() && tree.is_leaf(path.front());
     if (!allowed) return false;
     path = {winner.deleted ? winner.id : path.front()};
   }
@@ -184,7 +193,8 @@ bool PendingWrite::write_edit(DatabaseTransaction& transaction, OpenDocument& st
   return true;
 }
 
-void PendingWrite::write_replicated(DatabaseTransaction& transaction, OpenDocument& stored, Document& document) {
+void PendingWrite::write_replicated(DatabaseTransaction& transaction, OpenDocument& stored,
+                                    Document& document) {
   const RevTree& tree = stored.record.tree;
   if (tree.find(document.revs.front()) == nullptr) {
     resolve_stubs(transaction, tree, std::span(document.revs).subspan(1), document);
@@ -192,7 +202,8 @@ void PendingWrite::write_replicated(DatabaseTransaction& transaction, OpenDocume
   add_revision(transaction, stored, document);
 }
 
-void PendingWrite::add_revision(DatabaseTransaction& transaction, OpenDocument& stored, const Document& document) {
+void PendingWrite::add_revision(DatabaseTransaction& transaction, OpenDocument& stored,
+                                const Document& document) {
   DocumentRecord& record = stored.record;
   const Sequence sequence = transaction.state().update_seq + 1;
   const MergeOutcome outcome =

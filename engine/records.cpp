@@ -9,10 +9,10 @@ namespace coppice {
 namespace {
 
 constexpr std::array state_fields = {
-    &DatabaseState::update_seq,    &DatabaseState::purge_seq,  &DatabaseState::doc_count,
-    &DatabaseState::deleted_count, &DatabaseState::rules_version, &DatabaseState::revs_limit,
-    &DatabaseState::purged_infos_limit, &DatabaseState::body_count, &DatabaseState::body_bytes,
-    &DatabaseState::attachment_bytes, &DatabaseState::stale_bytes, &DatabaseState::compacted_seq};
+    &DatabaseState::update_seq,         &DatabaseState::purge_seq,     &DatabaseState::doc_count,
+    &DatabaseState::deleted_count,      &DatabaseState::rules_version, &DatabaseState::revs_limit,
+    &DatabaseState::purged_infos_limit, &DatabaseState::body_count,    &DatabaseState::body_bytes,
+    &DatabaseState::attachment_bytes,   &DatabaseState::stale_bytes,   &DatabaseState::compacted_seq};
 
 std::vector<Attachment> read_attachments(ByteReader& reader) {
   std::vector<Attachment> attachments(reader.count());
@@ -60,7 +60,8 @@ DatabaseState decode_state(std::string_view bytes) {
   return state;
 }
 
-void encode_record(std::string_view id, const DocumentRecord& record, std::string& document, std::string& change) {
+void encode_record(std::string_view id, const DocumentRecord& record, std::string& document,
+                   std::string& change) {
   document.clear();
   put_varint(document, record.sequence);
   const size_t leaves_start = document.size();
@@ -125,7 +126,8 @@ std::string encode_local(uint64_t counter, std::string_view body) {
 
 Document decode_local(std::string_view id, std::string_view bytes) {
   ByteReader reader(bytes);
-  return {.id = std::string(id), .revs = {RevId(0, concat(reader.varint()))}, .body = std::string(reader.rest())};
+  return {
+      .id = std::string(id), .revs = {RevId(0, concat(reader.varint()))}, .body = std::string(reader.rest())};
 }
 
 std::string encode_blob_use(const BlobUse& use) {

@@ -15,7 +15,8 @@ std::string encode_state(const DatabaseState& state);
 DatabaseState decode_state(std::string_view bytes);
 
 /// Sets `document` to the value under the document's id, and `change` to the one under its sequence.
-void encode_record(std::string_view id, const DocumentRecord& record, std::string& document, std::string& change);
+void encode_record(std::string_view id, const DocumentRecord& record, std::string& document,
+                   std::string& change);
 DocumentRecord decode_record(std::string_view document);
 DocumentHead decode_head(std::string_view id, std::string_view document);
 Revision decode_winner(std::string_view document);

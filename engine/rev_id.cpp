@@ -35,7 +35,8 @@ RevId RevId::from_digest(uint64_t generation, std::string_view digest) {
 RevId RevId::parse(std::string_view text) {
   const size_t hyphen = text.find('-');
   const auto generation = parse_integer(text.substr(0, hyphen));
-  if (hyphen == std::string_view::npos || !generation || !is_utf8(text)) throw bad_request("Invalid rev format");
+  if (hyphen == std::string_view::npos || !generation || !is_utf8(text))
+    throw bad_request("Invalid rev format");
   return {*generation, text.substr(hyphen + 1)};
 }
 

@@ -73,13 +73,15 @@ MergeOutcome RevTree::merge(const RevPath& path, uint64_t limit) {
 bool RevTree::keeps_parent_of(uint32_t node, uint64_t limit) const {
   const RevId& rev = nodes_[node].revision.id;
   const std::vector<Revision> leaves = leaves_below(rev);
-  return std::any_of(leaves.begin(), leaves.end(),
-                     [&](const Revision& leaf) { return leaf.id.generation() - rev.generation() + 1 < limit; });
+  return std::any_of(leaves.begin(), leaves.end(), [&](const Revision& leaf) {
+    return leaf.id.generation() - rev.generation() + 1 < limit;
+  });
 }
 
 std::vector<Sequence> RevTree::stem(uint64_t limit) {
   if (nodes_.size() <= limit) return {};
-  // Walking up from the lowest leaf first, a node that is already kept was reached with at least as far to go.
+  // Walking up from the lowest leaf first, a node that is already kept was reached with at least as far to
+  // go.
   std::vector<uint32_t> lowest_first = ranked_leaves();
   std::sort(lowest_first.begin(), lowest_first.end(), [&](uint32_t one, uint32_t other) {
     return nodes_[one].revision.id.generation() < nodes_[other].revision.id.generation();
@@ -187,7 +189,8 @@ RevTree RevTree::decode(ByteReader& reader) {
   const size_t leaf_count = reader.count();
   // Room for the edit that usually follows.
   tree.nodes_.reserve(leaf_count + 1);
-  for (size_t read = 0; read < leaf_count; ++read) tree.add({.revision = decode_revision(reader), .leaf = true});
+  for (size_t read = 0; read < leaf_count; ++read)
+    tree.add({.revision = decode_revision(reader), .leaf = true});
   const size_t inner_count = reader.count();
   if (inner_count == 0) return tree;
 
@@ -197,7 +200,8 @@ RevTree RevTree::decode(ByteReader& reader) {
     const uint64_t inner = reader.varint();
     if (inner == 0) continue;
     node.parent = static_cast<uint32_t>(leaf_count + inner - 1);
-    if (inner > inner_count || tree.nodes_[node.parent].revision.id.generation() + 1 != node.revision.id.generation()) {
+    if (inner > inner_count ||
+        tree.nodes_[node.parent].revision.id.generation() + 1 != node.revision.id.generation()) {
       throw corruption("A revision tree names a parent that cannot be one.");
     }
   }
@@ -243,15 +247,17 @@ std::vector<uint32_t> RevTree::ranked_leaves() const {
   for (uint32_t index = 0; index < nodes_.size(); ++index) {
     if (nodes_[index].leaf) leaves.push_back(index);
   }
-  std::sort(leaves.begin(), leaves.end(),
-            [&](uint32_t one, uint32_t other) { return wins_over(nodes_[one].revision, nodes_[other].revision); });
+  std::sort(leaves.begin(), leaves.end(), [&](uint32_t one, uint32_t other) {
+    return wins_over(nodes_[one].revision, nodes_[other].revision);
+  });
   return leaves;
 }
 
 std::vector<Revision> RevTree::keep_ancestry(const std::vector<uint32_t>& leaves, uint64_t depth) {
   std::vector<bool> kept(nodes_.size());
   for (uint32_t index : leaves) {
-    for (uint64_t left = depth; left > 0 && index != none && !kept[index]; --left, index = nodes_[index].parent) {
+    for (uint64_t left = depth; left > 0 && index != none && !kept[index];
+         --left, index = nodes_[index].parent) {
       kept[index] = true;
     }
   }

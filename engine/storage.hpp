@@ -15,10 +15,12 @@ struct Storage {
   std::unique_ptr<Store> store;
   std::unique_ptr<BlobStore> blobs;
   BackgroundQueue housekeeping;
-  // Last, so that queued writes finish while all else stands. Housekeeping writes too, so it stops before that.
+  // Last, so that queued writes finish while all else stands. Housekeeping writes too, so it stops before
+  // that.
   Committer committer{*store};
 
-  Storage(EngineOptions engine_options, std::unique_ptr<Store> documents, std::unique_ptr<BlobStore> attachments)
+  Storage(EngineOptions engine_options, std::unique_ptr<Store> documents,
+          std::unique_ptr<BlobStore> attachments)
       : options(std::move(engine_options)), store(std::move(documents)), blobs(std::move(attachments)) {}
   ~Storage() { housekeeping.stop(); }
   Storage(const Storage&) = delete;

@@ -9,7 +9,8 @@ KeyRange KeyRange::with_prefix(std::string_view prefix) {
 }
 
 void WriteBatch::put(std::string_view key, std::string_view value) {
-  entries_.push_back({bytes_.size(), static_cast<uint32_t>(key.size()), static_cast<uint32_t>(value.size()), false});
+  entries_.push_back(
+      {bytes_.size(), static_cast<uint32_t>(key.size()), static_cast<uint32_t>(value.size()), false});
   bytes_.append(key).append(value);
 }
 

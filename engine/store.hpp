@@ -85,8 +85,8 @@ class Store {
   /// After a failure, the batch may or may not turn out to have been applied.
   virtual void write(const WriteBatch& batch) = 0;
 
-  /// A store refuses writes after one has failed, until this has mended it. Call it before reading what a write
-  /// will depend on, because mending may bring the failed write to light. Throws if the cause remains.
+  /// A store refuses writes after one has failed, until this has mended it. Call it before reading what a
+  /// write will depend on, because mending may bring the failed write to light. Throws if the cause remains.
   virtual void recover() = 0;
 
   /// Erases a range in many writes. Returns false if `keep_going` stopped it early.

@@ -22,7 +22,8 @@ void BackgroundQueue::stop() {
 
 void BackgroundQueue::run_next() {
   std::unique_lock lock(mutex_);
-  while (!stopping_ && Clock::now() < tasks_.begin()->first) changed_.wait_until(lock, Clock::time_point(tasks_.begin()->first));
+  while (!stopping_ && Clock::now() < tasks_.begin()->first)
+    changed_.wait_until(lock, Clock::time_point(tasks_.begin()->first));
   if (stopping_) return;
   const std::function<void()> task = std::move(tasks_.extract(tasks_.begin()).mapped());
   lock.unlock();

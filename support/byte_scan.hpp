@@ -14,8 +14,12 @@ inline constexpr uint64_t every_byte = 0x0101010101010101;
 inline constexpr uint64_t high_bits = every_byte * 0x80;
 
 /// These set the high bit of the first byte that matches. Later bytes may be marked wrongly.
-inline uint64_t bytes_below(uint64_t word, uint8_t limit) { return (word - every_byte * limit) & ~word & high_bits; }
-inline uint64_t bytes_equal(uint64_t word, uint8_t byte) { return bytes_below(word ^ (every_byte * byte), 1); }
+inline uint64_t bytes_below(uint64_t word, uint8_t limit) {
+  return (word - every_byte * limit) & ~word & high_bits;
+}
+inline uint64_t bytes_equal(uint64_t word, uint8_t byte) {
+  return bytes_below(word ^ (every_byte * byte), 1);
+}
 
 /// The position of the first byte at or after `from` that `mark` marks, or the size of `text`.
 template <class Mark>

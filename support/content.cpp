@@ -17,7 +17,9 @@ class MemoryContent : public Content {
   explicit MemoryContent(std::string bytes) : bytes_(std::move(bytes)) {}
 
   uint64_t size() const override { return bytes_.size(); }
-  void read(uint64_t offset, size_t length, std::string& out) const override { out.append(bytes_, offset, length); }
+  void read(uint64_t offset, size_t length, std::string& out) const override {
+    out.append(bytes_, offset, length);
+  }
 
  private:
   std::string bytes_;
@@ -47,7 +49,8 @@ class FileContent : public Content {
 
 class SpooledContent : public FileContent {
  public:
-  SpooledContent(TemporaryPath path, uint64_t size) : FileContent(path.str(), size), owned_(std::move(path)) {}
+  SpooledContent(TemporaryPath path, uint64_t size)
+      : FileContent(path.str(), size), owned_(std::move(path)) {}
 
  private:
   TemporaryPath owned_;
@@ -72,7 +75,9 @@ void Content::for_each_chunk(FunctionRef<void(std::string_view)> visit) const {
 
 ContentPtr memory_content(std::string bytes) { return std::make_shared<MemoryContent>(std::move(bytes)); }
 
-ContentPtr file_content(std::string path, uint64_t size) { return std::make_shared<FileContent>(std::move(path), size); }
+ContentPtr file_content(std::string path, uint64_t size) {
+  return std::make_shared<FileContent>(std::move(path), size);
+}
 
 struct ContentWriter::State {
   std::string spool_folder;

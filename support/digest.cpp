@@ -42,6 +42,8 @@ std::string_view Hasher::finish() {
   return {digest_.data(), size};
 }
 
-std::string digest(DigestKind kind, std::string_view bytes) { return std::string(Hasher(kind).update(bytes).finish()); }
+std::string digest(DigestKind kind, std::string_view bytes) {
+  return std::string(Hasher(kind).update(bytes).finish());
+}
 
 }  // namespace coppice

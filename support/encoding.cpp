@@ -24,7 +24,9 @@ constexpr auto hex_values = [] {
 // OpenSSL's block functions count in int.
 constexpr size_t base64_block_bytes = size_t{3} << 20;
 
-const unsigned char* bytes_of(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
+const unsigned char* bytes_of(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
 
 }  // namespace
 
@@ -88,12 +90,13 @@ std::optional<std::string> from_base64(std::string_view text) {
   }
   // EVP_DecodeBlock takes padding anywhere, and decodes it as zeros.
   const size_t padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
-  if (text.size() % 4 != 0 || text.size() > INT_MAX || text.find('=') < text.size() - padding) return std::nullopt;
+  if (text.size() % 4 != 0 || text.size() > INT_MAX || text.find('=') < text.size() - padding)
+    return std::nullopt;
   if (text.empty()) return std::string();
 
   std::string bytes(text.size() / 4 * 3, '\0');
-  const int size =
-      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()), bytes_of(text), static_cast<int>(text.size()));
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()), bytes_of(text),
+                                   static_cast<int>(text.size()));
   if (size < 0 || static_cast<size_t>(size) != bytes.size()) return std::nullopt;
   bytes.resize(bytes.size() - padding);
   return bytes;

@@ -12,7 +12,9 @@ class Error : public std::exception {
  public:
   /// `detail` is for people, where CouchDB's fixed `reason` does not name the cause.
   Error(std::string name, std::string reason, const std::string& detail = {})
-      : name_(std::move(name)), reason_(std::move(reason)), explained_(detail.empty() ? "" : reason_ + ": " + detail) {}
+      : name_(std::move(name)),
+        reason_(std::move(reason)),
+        explained_(detail.empty() ? "" : reason_ + ": " + detail) {}
 
   const std::string& name() const noexcept { return name_; }
   const std::string& reason() const noexcept { return reason_; }

@@ -75,7 +75,8 @@ void File::read(uint64_t offset, size_t length, std::string& out) const {
   }
 }
 
-void File::append(std::string_view bytes) {  // NOLINT(readability-make-member-function-const): changes the file
+void File::append(
+    std::string_view bytes) {  // NOLINT(readability-make-member-function-const): changes the file
   while (!bytes.empty()) {
     const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
     if (count < 0 && errno != EINTR) throw_io_error("write a file", errno);
@@ -98,7 +99,8 @@ void File::sync() const {
   if (result != 0) throw_io_error("sync a file", errno);
 }
 
-TemporaryPath::TemporaryPath(const std::string& folder) : path_(concat(folder, "/.coppice-", random_uuid())) {}
+TemporaryPath::TemporaryPath(const std::string& folder)
+    : path_(concat(folder, "/.coppice-", random_uuid())) {}
 
 TemporaryPath::TemporaryPath(TemporaryPath&& other) noexcept : path_(std::exchange(other.path_, {})) {}
 

@@ -18,10 +18,13 @@ class FunctionRef<Result(Arguments...)> {
              std::is_invocable_r_v<Result, const Callable&, Arguments...>)
   FunctionRef(const Callable& callable)
       : callable_(std::addressof(callable)), call_([](const void* target, Arguments... arguments) -> Result {
-          return static_cast<Result>((*static_cast<const Callable*>(target))(std::forward<Arguments>(arguments)...));
+          return static_cast<Result>(
+              (*static_cast<const Callable*>(target))(std::forward<Arguments>(arguments)...));
         }) {}
 
-  Result operator()(Arguments... arguments) const { return call_(callable_, std::forward<Arguments>(arguments)...); }
+  Result operator()(Arguments... arguments) const {
+    return call_(callable_, std::forward<Arguments>(arguments)...);
+  }
 
  private:
   const void* callable_;

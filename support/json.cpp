@@ -13,7 +13,8 @@ namespace {
 /// The position after the string whose opening quote is at `at`.
 size_t skip_string(std::string_view text, size_t at) {
   for (++at;; at += 2) {
-    at = find_marked_byte(text, at, [](uint64_t word) { return bytes_equal(word, '"') | bytes_equal(word, '\\'); });
+    at = find_marked_byte(text, at,
+                          [](uint64_t word) { return bytes_equal(word, '"') | bytes_equal(word, '\\'); });
     if (at == text.size()) return at;
     if (text[at] == '"') return at + 1;
   }
@@ -50,7 +51,9 @@ JsonView take_value(std::string_view& rest) {
   return value;
 }
 
-std::string_view inside(std::string_view text) { return text.size() < 2 ? "" : text.substr(1, text.size() - 2); }
+std::string_view inside(std::string_view text) {
+  return text.size() < 2 ? "" : text.substr(1, text.size() - 2);
+}
 
 /// Normal form uses \u only for control characters.
 void unescape(std::string_view escaped, std::string& out) {
@@ -140,9 +143,13 @@ JsonView JsonView::operator[](std::string_view key) const {
   return {};
 }
 
-JsonItems<JsonMember> JsonView::members() const { return JsonItems<JsonMember>(is_object() ? inside(text_) : ""); }
+JsonItems<JsonMember> JsonView::members() const {
+  return JsonItems<JsonMember>(is_object() ? inside(text_) : "");
+}
 
-JsonItems<JsonView> JsonView::elements() const { return JsonItems<JsonView>(is_array() ? inside(text_) : ""); }
+JsonItems<JsonView> JsonView::elements() const {
+  return JsonItems<JsonView>(is_array() ? inside(text_) : "");
+}
 
 size_t JsonView::size() const {
   size_t count = 0;

@@ -64,7 +64,8 @@ class Normalizer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Normal
   bool EndObject(rapidjson::SizeType count) {
     const size_t start = close('}', count);
     if (may_have_duplicates(count)) {
-      out_.replace(start, std::string::npos, without_duplicates(JsonView::trusted(std::string_view(out_).substr(start))));
+      out_.replace(start, std::string::npos,
+                   without_duplicates(JsonView::trusted(std::string_view(out_).substr(start))));
     }
     key_hashes_.resize(key_hashes_.size() - count);
     out_ += ',';
@@ -86,7 +87,8 @@ class Normalizer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Normal
 
   bool string(std::string_view text, char separator) {
     // A string with no escapes is in normal form as it was written.
-    const std::string_view written = source_.substr(static_cast<size_t>(text.data() - buffer_) - 1, text.size() + 2);
+    const std::string_view written =
+        source_.substr(static_cast<size_t>(text.data() - buffer_) - 1, text.size() + 2);
     if (!needs_json_escapes(written.substr(1, text.size()))) {
       out_ += written;
     } else if (is_utf8(text)) {
@@ -142,7 +144,8 @@ class Normalizer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Normal
 
 /// Returns what is wrong, or nothing after setting `normal_form`.
 std::optional<Error> normalize(std::string_view text, std::string& normal_form) {
-  if (text.size() >= std::numeric_limits<rapidjson::SizeType>::max()) return bad_request("JSON must be under 4 GiB.");
+  if (text.size() >= std::numeric_limits<rapidjson::SizeType>::max())
+    return bad_request("JSON must be under 4 GiB.");
   if (!is_utf8(text)) return invalid_json("The text is not UTF-8.");
 
   // RapidJSON stops at a NUL, and reads whole aligned blocks of 16 bytes.
@@ -151,11 +154,13 @@ std::optional<Error> normalize(std::string_view text, std::string& normal_form) 
   buffer.append(text).append(16, '\0');
   rapidjson::InsituStringStream stream(buffer.data());
   Normalizer normalizer(text, buffer.data());
-  const rapidjson::ParseResult result =
-      rapidjson::Reader().Parse<rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag>(stream, normalizer);
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse < rapidjson::kParseInsituFlag |
+                                        rapidjson::kParseNumbersAsStringsFlag > (stream, normalizer);
 
   if (result.Code() == rapidjson::kParseErrorTermination) return normalizer.problem();
-  if (result.IsError()) return invalid_json(concat(rapidjson::GetParseError_En(result.Code()), " (at byte ", result.Offset(), ")"));
+  if (result.IsError())
+    return invalid_json(
+        concat(rapidjson::GetParseError_En(result.Code()), " (at byte ", result.Offset(), ")"));
   if (stream.Tell() != text.size()) return invalid_json("A NUL follows the value.");
   normal_form = normalizer.finish();
   return std::nullopt;

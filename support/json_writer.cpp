@@ -29,7 +29,9 @@ void append_escape(std::string& out, char character) {
 
 }  // namespace
 
-bool needs_json_escapes(std::string_view text) { return find_marked_byte(text, 0, bytes_to_escape) != text.size(); }
+bool needs_json_escapes(std::string_view text) {
+  return find_marked_byte(text, 0, bytes_to_escape) != text.size();
+}
 
 void append_json_string(std::string& out, std::string_view text) {
   out += '"';
@@ -82,8 +84,9 @@ JsonWriter& JsonWriter::value(double number) {
   const double magnitude = std::fabs(number);
   const bool plain = magnitude == 0 || (magnitude >= 1e-6 && magnitude < 1e21);
   char text[40];
-  const char* const end =
-      std::to_chars(text, text + sizeof text, number, plain ? std::chars_format::fixed : std::chars_format::scientific).ptr;
+  const char* const end = std::to_chars(text, text + sizeof text, number,
+                                        plain ? std::chars_format::fixed : std::chars_format::scientific)
+                              .ptr;
   next_value().append(text, static_cast<size_t>(end - text));
   return *this;
 }

@@ -85,7 +85,8 @@ Json to_json(const Value& value) {
 
 struct JsonField {
   template <class Value>
-  JsonField(std::string_view field_name, const Value& field_value) : name(field_name), value(to_json(field_value)) {}
+  JsonField(std::string_view field_name, const Value& field_value)
+      : name(field_name), value(to_json(field_value)) {}
 
   std::string_view name;
   Json value;

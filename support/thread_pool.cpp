@@ -62,7 +62,9 @@ struct ThreadPool::State {
   }
 };
 
-ThreadPool::ThreadPool(size_t max_threads) : state_(std::make_unique<State>()) { state_->max_threads = max_threads; }
+ThreadPool::ThreadPool(size_t max_threads) : state_(std::make_unique<State>()) {
+  state_->max_threads = max_threads;
+}
 
 ThreadPool::~ThreadPool() {
   std::unique_lock lock(state_->mutex);
