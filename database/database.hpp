@@ -42,7 +42,7 @@ class Database {
   /// can ask again.
   void require_admin() const;
   void require_member() const;
-  /// For listings, feeds and queries, which the users database allows only to admins.
+  /// For listings, feeds and queries, which `_users` and `_replicator` allow only to admins.
   void require_listing() const;
 
   /// From memory, unless it has just changed.
@@ -84,12 +84,19 @@ class Database {
   /// Whether write_async would return at once for this document: no script, password or file is involved.
   bool is_quick_to_write(const Document& document) const;
 
-  /// For admins. Removes leaves without a trace, and returns, in order, the revisions that were leaves.
+  /// For server admins. Removes leaves without a trace, and returns, in order, the revisions that were leaves.
   std::vector<Purge> purge(const std::vector<Purge>& purges) const;
 
  private:
   friend class Folder;
+  friend class ReadFilter;
+  friend class WriteChecks;
   Database(std::shared_ptr<DatabaseCache> cache, User user);
+
+  bool holds_users() const;
+  void require_design_access() const;
+  /// Null for an ordinary database.
+  std::shared_ptr<const SystemRules> system_rules() const;
 
   std::shared_ptr<DatabaseCache> cache_;
   std::shared_ptr<const User> user_;

@@ -21,7 +21,7 @@ inline constexpr std::string_view replicator_database = "_replicator";
 /// `_replicator`, or any name that ends in `/_replicator`.
 bool is_replicator_database(std::string_view name);
 
-/// Throws Error "illegal_database_name".
+/// Throws Error "illegal_database_name" or "database_name_too_long".
 void check_database_name(std::string_view name);
 
 struct FolderOptions {
@@ -46,7 +46,7 @@ class Folder {
   Folder& operator=(const Folder&) = delete;
 
   /// The database as `user`. Once it has been opened this needs no I/O. Throws Error "not_found",
-  /// "illegal_database_name", or for a user who is no member "unauthorized" (if anonymous) or "forbidden".
+  /// or for a user who is no member "unauthorized" (if anonymous) or "forbidden".
   Database open(std::string_view name, User user = User::admin());
   /// The same, but nothing if there is no such database.
   std::optional<Database> find(std::string_view name, User user = User::admin());

@@ -16,7 +16,7 @@ IdRange partition_range(std::string_view partition);
 /// Throws Error "bad_request" unless the database is partitioned, and "illegal_partition" for a bad name.
 void check_partition(const Database& database, std::string_view partition);
 
-/// Throws Error "illegal_docid" unless the id is fit for a partitioned database.
+/// Throws Error "illegal_docid" or "illegal_partition" unless the id is fit for a partitioned database.
 void check_partitioned_id(std::string_view id);
 
 struct PartitionInfo {

@@ -19,7 +19,7 @@ struct ReadOptions {
   /// Open the attachments' content. Otherwise they are stubs.
   bool attachments = false;
 
-  /// These add `_revs_info`, `_conflicts`, `_deleted_conflicts` and `_local_seq`.
+  /// These add `_revs_info`, `_conflicts`, `_deleted_conflicts` and `_local_seq` when the winner is asked for.
   bool revs_info = false;
   bool conflicts = false;
   bool deleted_conflicts = false;

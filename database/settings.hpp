@@ -37,8 +37,6 @@ struct Settings {
   uint32_t password_iterations = default_password_iterations;
   /// [chttpd_auth] public_fields: what any member may read of another's user document.
   std::vector<std::string> public_user_fields;
-  /// [chttpd_auth] users_db_public: without it, public_user_fields has no effect on listings.
-  bool users_listable = false;
   /// [couchdb] users_db_security_editable
   bool users_security_editable = false;
 };

@@ -14,7 +14,7 @@ class SystemRules {
   virtual ~SystemRules() = default;
 
   /// Runs before `validate_doc_update`, and may change `document`, or throw to refuse it. `previous` is the
-  /// live revision being replaced, or else the live winner, or null.
+  /// winner, or null if that is deleted, whichever branch is being extended: an old branch grants no rights.
   virtual void before_write(const Database& database, Document& document, const Document* previous,
                             WriteMode mode) const = 0;
   /// Removes what the database's user may not see, or returns false to hide the whole document. It is not

@@ -1,0 +1,246 @@
+// Database's read path.
+#include <algorithm>
+
+#include "database/annotations.hpp"
+#include "database/database.hpp"
+#include "database/partition.hpp"
+#include "database/read_filter.hpp"
+
+namespace coppice {
+namespace {
+
+using Which = RevisionRequest::Which;
+
+/// Trees are small next to bodies, so more of them are read at once.
+constexpr size_t tree_batch = 512;
+
+template <class Item>
+std::vector<std::optional<DocumentRecord>> read_records(const DocumentReader& reader, std::span<const Item> items) {
+  std::vector<std::string_view> ids;
+  ids.reserve(items.size());
+  for (const Item& item : items) ids.push_back(item.id);
+  return reader.records(ids);
+}
+
+/// Appends what a request asks for, in order of id as CouchDB does. Those that cannot be had come last, with
+/// no body.
+void select_revisions(const RevisionRequest& request, const DocumentRecord* record, const ReadOptions& options,
+                      std::vector<Revision>& out) {
+  const size_t start = out.size();
+  if (request.which == Which::listed) {
+    for (const RevId& rev : request.revs) {
+      const Revision* const known = record ? record->tree.find(rev) : nullptr;
+      if (known && options.latest && !record->tree.is_leaf(rev)) {
+        for (Revision& leaf : record->tree.leaves_below(rev)) out.push_back(std::move(leaf));
+      } else {
+        out.push_back(known ? *known : Revision{.id = rev});
+      }
+    }
+  } else if (record && request.which == Which::winner) {
+    out.push_back(record->tree.winner());
+  } else if (record) {
+    for (Revision& leaf : record->tree.leaves()) out.push_back(std::move(leaf));
+  }
+  if (out.size() == start) out.emplace_back();
+
+  const auto first = out.begin() + static_cast<ptrdiff_t>(start);
+  std::sort(first, out.end(), [](const Revision& left, const Revision& right) {
+    return (left.body == 0) != (right.body == 0) ? right.body == 0 : left.id < right.id;
+  });
+  out.erase(std::unique(first, out.end()), out.end());
+}
+
+/// The generation of the newest of `held` that is `rev` or its ancestor, or 0.
+uint64_t newest_held_generation(const RevTree& tree, const RevId& rev, std::vector<RevId> held) {
+  std::sort(held.begin(), held.end());
+  for (const Revision* ancestor : tree.history(rev)) {
+    if (std::binary_search(held.begin(), held.end(), ancestor->id)) return ancestor->id.generation();
+  }
+  return 0;
+}
+
+void open_attachments(const DocumentReader& reader, Document& document, uint64_t after_generation) {
+  for (Attachment& stub : document.attachments) {
+    // A peer that sent no revpos left 0, and then we cannot tell who has the bytes.
+    const uint64_t revpos = stub.revpos.value_or(0);
+    if (revpos == 0 || revpos > after_generation) stub.content = reader.open_attachment(stub);
+  }
+}
+
+/// Answers requests from one snapshot.
+class RequestReader {
+ public:
+  RequestReader(const Database& database, const ReadOptions& options)
+      : reader_(database.store().read()), filter_(database), options_(options) {}
+
+  void run(std::span<const RevisionRequest> requests, Database::ReadVisitor visit) {
+    const size_t body_batch = requests.size() > 1 ? reader_.batch_size() : 1;
+    for (size_t done = 0; done < requests.size();) {
+      const auto batch = requests.subspan(done, std::min({requests.size() - done, tree_batch, body_batch}));
+      const auto records = read_records(reader_, batch);
+      for (size_t next = 0; next < batch.size();) {
+        const size_t count = load(batch.subspan(next), std::span(records).subspan(next), body_batch);
+        for (size_t index = 0; index < count; ++index, ++next) {
+          assemble(batch[next], records[next], index);
+          if (!visit(done + next, results_)) return;
+        }
+      }
+      done += batch.size();
+    }
+  }
+
+ private:
+  /// Loads the bodies of the first requests, until there are `wanted`. Returns how many requests that was.
+  size_t load(std::span<const RevisionRequest> requests, std::span<const std::optional<DocumentRecord>> records,
+              size_t wanted) {
+    selected_.clear();
+    starts_.assign(1, 0);
+    std::vector<RevisionRef> stored;
+    size_t count = 0;
+    for (; count < requests.size() && stored.size() < wanted; ++count) {
+      select_revisions(requests[count], records[count] ? &*records[count] : nullptr, options_, selected_);
+      for (size_t at = starts_.back(); at < selected_.size(); ++at) {
+        if (selected_[at].body != 0) stored.push_back({requests[count].id, selected_[at]});
+      }
+      starts_.push_back(selected_.size());
+    }
+    bodies_ = reader_.load(stored);
+    next_body_ = 0;
+    return count;
+  }
+
+  void assemble(const RevisionRequest& request, const std::optional<DocumentRecord>& record, size_t index) {
+    results_.clear();
+    for (size_t at = starts_[index]; at < starts_[index + 1]; ++at) {
+      ReadResult& result = results_.emplace_back();
+      if (selected_[at].body != 0) {
+        result.document = std::move(bodies_[next_body_++]);
+        if (filter_.reveal(result.document)) {
+          complete(result, request, *record);
+          continue;
+        }
+      }
+      result = {.document = {.id = request.id}, .missing = true};
+      if (request.which != Which::listed) {
+        // Naming a hidden revision would tell of it.
+        if (results_.size() > 1) results_.pop_back();
+      } else if (!selected_[at].id.empty()) {
+        result.document.revs = {selected_[at].id};
+      }
+    }
+  }
+
+  void complete(ReadResult& result, const RevisionRequest& request, const DocumentRecord& record) const {
+    Document& document = result.document;
+    if (!document.attachments.empty() && !request.atts_since.empty()) {
+      open_attachments(reader_, document, newest_held_generation(record.tree, document.rev(), request.atts_since));
+    } else if (options_.attachments) {
+      open_attachments(reader_, document, 0);
+    }
+    if (options_.revs && document.rev().generation() > 1) {
+      const std::vector<const Revision*> history = record.tree.history(document.rev());
+      document.revs.reserve(history.size());
+      for (const Revision* ancestor : std::span(history).subspan(1)) document.revs.push_back(ancestor->id);
+    }
+    if (request.which == Which::winner) result.annotations = winner_annotations(record, options_);
+  }
+
+  DocumentReader reader_;
+  ReadFilter filter_;
+  const ReadOptions& options_;
+
+  std::vector<Revision> selected_;
+  /// Where each loaded request's revisions start in selected_, and where the last one's end.
+  std::vector<size_t> starts_;
+  std::vector<Document> bodies_;
+  size_t next_body_ = 0;
+  std::vector<ReadResult> results_;
+};
+
+bool needs_tree(const RevisionRequest& request, const ReadOptions& options) {
+  return request.which != Which::winner || !request.atts_since.empty() || options.revs || options.revs_info ||
+         options.conflicts || options.deleted_conflicts || options.local_seq;
+}
+
+ReadResult read_winner(const Database& database, std::string_view id, const ReadOptions& options) {
+  const DocumentReader reader = database.store().read();
+  std::optional<Document> winner = reader.winner(id);
+  if (!winner || !database.reveal(*winner)) return {.missing = true};
+  if (options.attachments) open_attachments(reader, *winner, 0);
+  return {.document = std::move(*winner)};
+}
+
+ReadResult read_local(const Database& database, const RevisionRequest& request) {
+  std::optional<Document> local = database.store().read().local(request.id);
+  if (!local || (!request.revs.empty() && request.revs.front() != local->rev())) return {.missing = true};
+  return {.document = std::move(*local)};
+}
+
+MissingRevisions find_missing(const DocumentRevisions& offered, const std::optional<DocumentRecord>& record) {
+  MissingRevisions lack;
+  for (const RevId& rev : offered.revs) {
+    if (!record || !record->tree.find(rev)) lack.missing.push_back(rev);
+  }
+  if (lack.missing.empty()) return lack;
+  lack.id = offered.id;
+  std::sort(lack.missing.begin(), lack.missing.end());
+  if (!record) return lack;
+  for (const Revision& leaf : record->tree.leaves()) {
+    if (leaf.id.generation() < lack.missing.back().generation()) lack.possible_ancestors.push_back(leaf.id);
+  }
+  std::sort(lack.possible_ancestors.begin(), lack.possible_ancestors.end());
+  return lack;
+}
+
+}  // namespace
+
+ReadResult Database::get(std::string_view id, const RevId& rev, const ReadOptions& options) const {
+  RevisionRequest request{.id = std::string(id)};
+  if (!rev.empty()) {
+    request.which = Which::listed;
+    request.revs = {rev};
+  }
+  return get(request, options);
+}
+
+ReadResult Database::get(const RevisionRequest& request, const ReadOptions& options) const {
+  if (is_partitioned()) check_partitioned_id(request.id);
+  if (is_design_id(request.id)) require_design_access();
+  ReadResult result;
+  if (is_local_id(request.id)) {
+    result = read_local(*this, request);
+  } else if (!needs_tree(request, options)) {
+    result = read_winner(*this, request.id, options);
+  } else {
+    read({&request, 1}, options, [&](size_t /*index*/, std::span<ReadResult> results) {
+      result = std::move(results.front());
+      return false;
+    });
+  }
+  if (result.missing) throw not_found("missing");
+  if (result.document.deleted && request.which == Which::winner) throw not_found("deleted");
+  return result;
+}
+
+void Database::read(std::span<const RevisionRequest> requests, const ReadOptions& options, ReadVisitor visit) const {
+  RequestReader(*this, options).run(requests, visit);
+}
+
+bool Database::reveal(Document& document) const { return ReadFilter(*this).reveal(document); }
+
+std::vector<MissingRevisions> Database::revs_diff(std::span<const DocumentRevisions> offered) const {
+  const DocumentReader reader = store().read();
+  std::vector<MissingRevisions> lacks;
+  while (!offered.empty()) {
+    const auto batch = offered.first(std::min(offered.size(), tree_batch));
+    const auto records = read_records(reader, batch);
+    for (size_t index = 0; index < batch.size(); ++index) {
+      MissingRevisions lack = find_missing(batch[index], records[index]);
+      if (!lack.missing.empty()) lacks.push_back(std::move(lack));
+    }
+    offered = offered.subspan(batch.size());
+  }
+  return lacks;
+}
+
+}  // namespace coppice
