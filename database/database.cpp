@@ -52,7 +52,8 @@ void Database::require_listing() const {
 }
 
 void Database::require_design_access() const {
-  if (!is_admin() && holds_users()) throw forbidden("Only administrators can view design docs in the users database.");
+  if (!is_admin() && holds_users())
+    throw forbidden("Only administrators can view design docs in the users database.");
 }
 
 bool Database::holds_users() const {
@@ -83,7 +84,8 @@ std::shared_ptr<const DesignDocuments> Database::designs() const { return cache_
 std::shared_ptr<const DesignDocument> Database::design(std::string_view id) const {
   require_design_access();
   const auto all = designs();
-  const auto found = std::partition_point(all->begin(), all->end(), [&](const auto& design) { return design->id < id; });
+  const auto found =
+      std::partition_point(all->begin(), all->end(), [&](const auto& design) { return design->id < id; });
   if (found != all->end() && (*found)->id == id) return *found;
   if (!is_design_id(id)) throw not_found("missing");
   // It is absent, or cannot be used, or has just been written. Reading and parsing it throws the reason.

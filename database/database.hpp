@@ -84,7 +84,8 @@ class Database {
   /// Whether write_async would return at once for this document: no script, password or file is involved.
   bool is_quick_to_write(const Document& document) const;
 
-  /// For server admins. Removes leaves without a trace, and returns, in order, the revisions that were leaves.
+  /// For server admins. Removes leaves without a trace, and returns, in order, the revisions that were
+  /// leaves.
   std::vector<Purge> purge(const std::vector<Purge>& purges) const;
 
  private:

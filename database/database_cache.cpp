@@ -68,7 +68,9 @@ std::shared_ptr<const DesignDocuments> DatabaseCache::designs() {
   const std::lock_guard lock(parsing_mutex_);
   if (auto cached = loaded_designs()) return cached;
 
-  const auto by_body = [](const ParsedDesign& left, const ParsedDesign& right) { return left.body < right.body; };
+  const auto by_body = [](const ParsedDesign& left, const ParsedDesign& right) {
+    return left.body < right.body;
+  };
   const DocumentReader reader = store_->read();
   const KeyRange ids = KeyRange::with_prefix(design_prefix);
   auto designs = std::make_shared<DesignDocuments>();
@@ -76,7 +78,8 @@ std::shared_ptr<const DesignDocuments> DatabaseCache::designs() {
   for (const DocumentHead& head : reader.list({.begin = ids.begin, .end = ids.end}, SIZE_MAX)) {
     ParsedDesign entry{.body = head.winner().body};
     const auto known = std::lower_bound(parsed_.begin(), parsed_.end(), entry, by_body);
-    entry.design = known != parsed_.end() && known->body == entry.body ? known->design : load_design(reader, head);
+    entry.design =
+        known != parsed_.end() && known->body == entry.body ? known->design : load_design(reader, head);
     if (entry.design) designs->push_back(entry.design);
     parsed.push_back(std::move(entry));
   }

@@ -15,7 +15,8 @@ using Which = RevisionRequest::Which;
 constexpr size_t tree_batch = 512;
 
 template <class Item>
-std::vector<std::optional<DocumentRecord>> read_records(const DocumentReader& reader, std::span<const Item> items) {
+std::vector<std::optional<DocumentRecord>> read_records(const DocumentReader& reader,
+                                                        std::span<const Item> items) {
   std::vector<std::string_view> ids;
   ids.reserve(items.size());
   for (const Item& item : items) ids.push_back(item.id);
@@ -24,8 +25,8 @@ std::vector<std::optional<DocumentRecord>> read_records(const DocumentReader& re
 
 /// Appends what a request asks for, in order of id as CouchDB does. Those that cannot be had come last, with
 /// no body.
-void select_revisions(const RevisionRequest& request, const DocumentRecord* record, const ReadOptions& options,
-                      std::vector<Revision>& out) {
+void select_revisions(const RevisionRequest& request, const DocumentRecord* record,
+                      const ReadOptions& options, std::vector<Revision>& out) {
   const size_t start = out.size();
   if (request.which == Which::listed) {
     for (const RevId& rev : request.revs) {
@@ -59,8 +60,10 @@ uint64_t newest_held_generation(const RevTree& tree, const RevId& rev, std::vect
   return 0;
 }
 
-void open_attachments(const DocumentReader& reader, Document& document, uint64_t after_generation) {
+void open_attachments(const DocumentReader& reader, Document& document, const ReadOptions& options,
+                      uint64_t after_generation = 0) {
   for (Attachment& stub : document.attachments) {
+    if (!options.only_attachment.empty() && stub.name != options.only_attachment) continue;
     // A peer that sent no revpos left 0, and then we cannot tell who has the bytes.
     const uint64_t revpos = stub.revpos.value_or(0);
     if (revpos == 0 || revpos > after_generation) stub.content = reader.open_attachment(stub);
@@ -91,8 +94,8 @@ class RequestReader {
 
  private:
   /// Loads the bodies of the first requests, until there are `wanted`. Returns how many requests that was.
-  size_t load(std::span<const RevisionRequest> requests, std::span<const std::optional<DocumentRecord>> records,
-              size_t wanted) {
+  size_t load(std::span<const RevisionRequest> requests,
+              std::span<const std::optional<DocumentRecord>> records, size_t wanted) {
     selected_.clear();
     starts_.assign(1, 0);
     std::vector<RevisionRef> stored;
@@ -133,9 +136,10 @@ class RequestReader {
   void complete(ReadResult& result, const RevisionRequest& request, const DocumentRecord& record) const {
     Document& document = result.document;
     if (!document.attachments.empty() && !request.atts_since.empty()) {
-      open_attachments(reader_, document, newest_held_generation(record.tree, document.rev(), request.atts_since));
+      open_attachments(reader_, document, options_,
+                       newest_held_generation(record.tree, document.rev(), request.atts_since));
     } else if (options_.attachments) {
-      open_attachments(reader_, document, 0);
+      open_attachments(reader_, document, options_);
     }
     if (options_.revs && document.rev().generation() > 1) {
       const std::vector<const Revision*> history = record.tree.history(document.rev());
@@ -166,7 +170,7 @@ ReadResult read_winner(const Database& database, std::string_view id, const Read
   const DocumentReader reader = database.store().read();
   std::optional<Document> winner = reader.winner(id);
   if (!winner || !database.reveal(*winner)) return {.missing = true};
-  if (options.attachments) open_attachments(reader, *winner, 0);
+  if (options.attachments) open_attachments(reader, *winner, options);
   return {.document = std::move(*winner)};
 }
 
@@ -222,7 +226,8 @@ ReadResult Database::get(const RevisionRequest& request, const ReadOptions& opti
   return result;
 }
 
-void Database::read(std::span<const RevisionRequest> requests, const ReadOptions& options, ReadVisitor visit) const {
+void Database::read(std::span<const RevisionRequest> requests, const ReadOptions& options,
+                    ReadVisitor visit) const {
   RequestReader(*this, options).run(requests, visit);
 }
 

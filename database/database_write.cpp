@@ -23,13 +23,14 @@ RevId Database::put(Document document, WriteMode mode) const {
   return result.rev;
 }
 
-void Database::write_async(std::vector<Document> documents, WriteMode mode, DocumentStore::WriteCallback done) const {
+void Database::write_async(std::vector<Document> documents, WriteMode mode,
+                           DocumentStore::WriteCallback done) const {
   auto refusals = WriteChecks(*this, mode).run(documents);
   if (documents.empty()) return done(WriteChecks::combine({}, refusals), std::nullopt);
   if (refusals.empty()) return store().write_async(std::move(documents), mode, std::move(done));
   store().write_async(std::move(documents), mode,
-                      [refusals = std::move(refusals), done = std::move(done)](std::vector<WriteResult> written,
-                                                                               std::optional<Error> failure) {
+                      [refusals = std::move(refusals), done = std::move(done)](
+                          std::vector<WriteResult> written, std::optional<Error> failure) {
                         if (failure) return done({}, std::move(failure));
                         done(WriteChecks::combine(std::move(written), refusals), std::nullopt);
                       });
@@ -41,13 +42,14 @@ bool Database::is_quick_to_write(const Document& document) const {
   if (is_design_id(document.id) || system_rules()) return false;
   const auto designs = cache_->loaded_designs();
   return designs && std::none_of(designs->begin(), designs->end(),
-                                 [](const auto& design) { return design->has_validation(); });
+                                 [](const auto& design) { return !design->validate_doc_update.empty(); });
 }
 
 std::vector<Purge> Database::purge(const std::vector<Purge>& purges) const {
   user().require_server_admin();
   const auto settings = folder().settings();
-  if (purges.size() > settings->max_purged_documents) throw bad_request("Exceeded maximum number of documents.");
+  if (purges.size() > settings->max_purged_documents)
+    throw bad_request("Exceeded maximum number of documents.");
   uint64_t revisions = 0;
   for (const Purge& purge : purges) revisions += purge.revs.size();
   if (revisions > settings->max_purged_revisions) throw bad_request("Exceeded maximum number of revisions.");

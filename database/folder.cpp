@@ -39,18 +39,20 @@ bool is_replicator_database(std::string_view name) {
 
 void check_database_name(std::string_view name) {
   if (!is_ordinary_name(name) && !is_system_name(name)) {
-    throw Error("illegal_database_name",
-                concat("Name: '", name,
-                       "'. Only lowercase characters (a-z), digits (0-9), and any of the characters _, $, (, ), +, -, "
-                       "and / are allowed. Must begin with a letter."));
+    throw Error(
+        "illegal_database_name",
+        concat(
+            "Name: '", name,
+            "'. Only lowercase characters (a-z), digits (0-9), and any of the characters _, $, (, ), +, -, "
+            "and / are allowed. Must begin with a letter."));
   }
   if (name.size() > max_database_name_length) {
     throw Error("database_name_too_long", concat("At least one path segment of `", name, "` is too long."));
   }
 }
 
-// Members are destroyed in reverse: nothing may outlive the engine that it reads, and the engine's last events
-// need their listeners.
+// Members are destroyed in reverse: nothing may outlive the engine that it reads, and the engine's last
+// events need their listeners.
 struct Folder::State {
   State(const std::string& path, FolderOptions options)
       : settings(std::make_shared<const Settings>(std::move(options.settings))),
@@ -118,7 +120,8 @@ Database Folder::create(std::string_view name, User user, DatabaseOptions option
   user.require_server_admin();
   check_database_name(name);
   if (options.partitioned && is_system_name(name)) throw bad_request("Cannot partition a system database");
-  auto cache = state_->cache_for(*this, engine().create(name, options.partitioned ? R"({"partitioned":true})" : "{}"));
+  auto cache =
+      state_->cache_for(*this, engine().create(name, options.partitioned ? R"({"partitioned":true})" : "{}"));
   if (settings()->default_security != DefaultSecurity::admin_only) {
     cache->save_security(Security(JsonView::trusted("{}")));
   }

@@ -36,8 +36,12 @@ const Document* IncludedDocuments::find(size_t index) const {
   return documents_[index].missing ? nullptr : &documents_[index].document;
 }
 
-void IncludedDocuments::append(Payload& out, size_t index) const { append_result(out, out.text(), documents_[index]); }
+void IncludedDocuments::append(Payload& out, size_t index) const {
+  append_result(out, out.text(), documents_[index]);
+}
 
-void IncludedDocuments::append(std::string& out, size_t index) const { append_result(out, out, documents_[index]); }
+void IncludedDocuments::append(std::string& out, size_t index) const {
+  append_result(out, out, documents_[index]);
+}
 
 }  // namespace coppice

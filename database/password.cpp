@@ -34,9 +34,9 @@ std::string derive_key(const PasswordHash& hash, std::string_view password) {
   const EVP_MD* const prf = find_prf(hash.prf);
   std::string key(static_cast<size_t>(EVP_MD_get_size(prf)), '\0');
   if (PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()),
-                        reinterpret_cast<const unsigned char*>(hash.salt.data()), static_cast<int>(hash.salt.size()),
-                        static_cast<int>(hash.iterations), prf, static_cast<int>(key.size()),
-                        reinterpret_cast<unsigned char*>(key.data())) != 1) {
+                        reinterpret_cast<const unsigned char*>(hash.salt.data()),
+                        static_cast<int>(hash.salt.size()), static_cast<int>(hash.iterations), prf,
+                        static_cast<int>(key.size()), reinterpret_cast<unsigned char*>(key.data())) != 1) {
     throw Error("unknown_error", "The password could not be hashed.");
   }
   return to_hex(key);
@@ -44,13 +44,16 @@ std::string derive_key(const PasswordHash& hash, std::string_view password) {
 
 std::optional<PasswordHash> simple_hash(std::string_view key, std::string_view salt) {
   if (key.empty()) return std::nullopt;
-  return PasswordHash{
-      .scheme = PasswordHash::Scheme::simple, .prf = std::string(legacy_prf), .salt = std::string(salt), .key = to_lower(key)};
+  return PasswordHash{.scheme = PasswordHash::Scheme::simple,
+                      .prf = std::string(legacy_prf),
+                      .salt = std::string(salt),
+                      .key = to_lower(key)};
 }
 
 std::optional<PasswordHash> pbkdf2_hash(std::string_view prf, std::string_view key, std::string_view salt,
                                         std::optional<int64_t> iterations) {
-  if (!find_prf(prf) || key.empty() || !iterations || *iterations < 1 || *iterations > max_password_iterations) {
+  if (!find_prf(prf) || key.empty() || !iterations || *iterations < 1 ||
+      *iterations > max_password_iterations) {
     return std::nullopt;
   }
   return PasswordHash{.prf = std::string(prf),
@@ -70,11 +73,12 @@ PasswordHash PasswordHash::create(std::string_view password, uint32_t iterations
 std::optional<PasswordHash> PasswordHash::from_fields(JsonView user_document) {
   const JsonView scheme = user_document["password_scheme"];
   const std::string salt = user_document["salt"].string();
-  if (!scheme.exists() || scheme.string() == "simple") return simple_hash(user_document["password_sha"].string(), salt);
+  if (!scheme.exists() || scheme.string() == "simple")
+    return simple_hash(user_document["password_sha"].string(), salt);
   if (scheme.string() != "pbkdf2") return std::nullopt;
   const JsonView prf = user_document["pbkdf2_prf"];
-  return pbkdf2_hash(prf.exists() ? prf.string() : std::string(legacy_prf), user_document["derived_key"].string(), salt,
-                     user_document["iterations"].integer());
+  return pbkdf2_hash(prf.exists() ? prf.string() : std::string(legacy_prf),
+                     user_document["derived_key"].string(), salt, user_document["iterations"].integer());
 }
 
 std::optional<PasswordHash> PasswordHash::parse(std::string_view text) {

@@ -6,7 +6,8 @@
 
 namespace coppice {
 
-/// Decides what one user sees of stored documents. Make one for a batch, and keep it no longer than `database`.
+/// Decides what one user sees of stored documents. Make one for a batch, and keep it no longer than
+/// `database`.
 class ReadFilter {
  public:
   explicit ReadFilter(const Database& database);

@@ -18,8 +18,11 @@ struct ReadOptions {
   bool latest = false;
   /// Open the attachments' content. Otherwise they are stubs.
   bool attachments = false;
+  /// If not empty, no attachment of another name is opened.
+  std::string_view only_attachment;
 
-  /// These add `_revs_info`, `_conflicts`, `_deleted_conflicts` and `_local_seq` when the winner is asked for.
+  /// These add `_revs_info`, `_conflicts`, `_deleted_conflicts` and `_local_seq` when the winner is asked
+  /// for.
   bool revs_info = false;
   bool conflicts = false;
   bool deleted_conflicts = false;

@@ -28,8 +28,9 @@ Security::Group Security::Group::parse(JsonView json) {
 
 bool Security::Group::includes(const User& user) const {
   if (user.name && std::binary_search(names.begin(), names.end(), *user.name)) return true;
-  return std::any_of(user.roles.begin(), user.roles.end(),
-                     [&](const std::string& role) { return std::binary_search(roles.begin(), roles.end(), role); });
+  return std::any_of(user.roles.begin(), user.roles.end(), [&](const std::string& role) {
+    return std::binary_search(roles.begin(), roles.end(), role);
+  });
 }
 
 Security::Security(JsonView json) : json_(json) {

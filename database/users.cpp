@@ -74,7 +74,8 @@ std::string with_hashed_password(JsonView body, uint32_t iterations) {
   JsonWriter writer(hashed);
   writer.begin_object();
   for (const JsonMember& member : body.members()) {
-    if (std::count(password_fields.begin(), password_fields.end(), member.raw_name()) == 0) writer.field(member);
+    if (std::count(password_fields.begin(), password_fields.end(), member.raw_name()) == 0)
+      writer.field(member);
   }
   PasswordHash::create(body["password"].string(), iterations).write_fields(writer);
   writer.end_object();
@@ -137,7 +138,8 @@ std::optional<Account> find_account(Folder& folder, std::string_view name) {
   const std::optional<DocumentHead> head = std::move(reader.heads(ids).front());
   if (!head || head->winner().deleted) return std::nullopt;
   if (head->leaves.size() > 1 && !head->leaves[1].deleted) {
-    throw unauthorized("User document conflicts must be resolved before the document is used for authentication purposes.");
+    throw unauthorized(
+        "User document conflicts must be resolved before the document is used for authentication purposes.");
   }
 
   const Document document = std::move(reader.load_winners({&*head, 1}).front());

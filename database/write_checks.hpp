@@ -10,6 +10,9 @@
 
 namespace coppice {
 
+/// Throws Error "bad_request". For refusing an upload before its bytes arrive; every write checks it too.
+void check_attachment_name(std::string_view name);
+
 /// Everything that a batch of documents must pass before it is committed. It runs on the writer's own thread,
 /// so a slow script or password holds up nobody else.
 class WriteChecks {
@@ -22,11 +25,12 @@ class WriteChecks {
 
   WriteChecks(const Database& database, WriteMode mode);
 
-  /// Gives ids to documents that have none, lets the system rules change them, and moves those that are refused
-  /// out of `documents`. Throws if any is malformed or too large.
+  /// Gives ids to documents that have none, lets the system rules change them, and moves those that are
+  /// refused out of `documents`. Throws if any is malformed or too large.
   std::vector<Refusal> run(std::vector<Document>& documents) const;
   /// The results of the whole batch, from those of the documents that passed.
-  static std::vector<WriteResult> combine(std::vector<WriteResult> written, std::span<const Refusal> refusals);
+  static std::vector<WriteResult> combine(std::vector<WriteResult> written,
+                                          std::span<const Refusal> refusals);
 
  private:
   /// What a database held of a document when it was checked.
@@ -39,11 +43,13 @@ class WriteChecks {
   };
 
   void check_form(Document& document) const;
+  void check_attachments(const Document& document) const;
   void check_design(const Document& document) const;
   void check_against_past(std::span<Document> documents, std::span<std::optional<Error>> errors) const;
   std::vector<Past> read_past(const DocumentReader& reader, std::span<const Document> documents,
                               std::span<std::optional<Error>> errors) const;
-  void validate(std::span<const Document> documents, std::span<const Past> pasts, std::span<std::optional<Error>> errors) const;
+  void validate(std::span<const Document> documents, std::span<const Past> pasts,
+                std::span<std::optional<Error>> errors) const;
 
   const Database& database_;
   const WriteMode mode_;
