@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "database/database_cache.hpp"
+#include "database/views.hpp"
 #include "support/text.hpp"
 #include "views/index/index_set.hpp"
 #include "views/script/script_pool.hpp"
@@ -54,10 +55,13 @@ void check_database_name(std::string_view name) {
 // Members are destroyed in reverse: nothing may outlive the engine that it reads, and the engine's last
 // events need their listeners.
 struct Folder::State {
-  State(const std::string& path, FolderOptions options)
+  State(Folder& folder, const std::string& path, FolderOptions options)
       : settings(std::make_shared<const Settings>(std::move(options.settings))),
         engine(path, announcing(std::move(options.engine))),
-        indexes(engine, scripts) {}
+        indexes(engine, [&folder](const std::string& name) {
+          const std::optional<Database> database = folder.find(name);
+          return database ? index_definitions(*database) : std::vector<IndexDefinitionPtr>();
+        }) {}
 
   EngineOptions announcing(EngineOptions options) {
     options.on_event = [this](const DatabaseIdentity& database, DatabaseEvent kind) {
@@ -95,10 +99,14 @@ struct Folder::State {
   std::mutex caches_mutex;
   std::map<std::string, std::shared_ptr<DatabaseCache>, std::less<>> caches;
   IndexSet indexes;
+  Subscription index_events;
 };
 
 Folder::Folder(const std::string& path, FolderOptions options)
-    : state_(std::make_unique<State>(path, std::move(options))) {}
+    : state_(std::make_unique<State>(*this, path, std::move(options))) {
+  state_->index_events = watch(
+      [this](const DatabaseIdentity& database, DatabaseEvent kind) { indexes().notice(database, kind); });
+}
 
 Folder::~Folder() = default;
 

@@ -8,6 +8,8 @@ namespace {
 constexpr std::pair<std::string_view, Status> error_statuses[] = {
     {"bad_request", Status::bad_request},
     {"compilation_error", Status::bad_request},
+    {"content_md5_mismatch", Status::bad_request},
+    {"database_name_too_long", Status::bad_request},
     {"doc_validation", Status::bad_request},
     {"illegal_database_name", Status::bad_request},
     {"illegal_docid", Status::bad_request},
