@@ -1,3 +1,4 @@
+find_package(Threads REQUIRED)
 find_package(leveldb 1.23 REQUIRED)
 
 coppice_add_library(engine)
