@@ -8,6 +8,7 @@
 
 #include "engine/document_store.hpp"
 #include "engine/leveldb_store.hpp"
+#include "support/random.hpp"
 
 namespace coppice {
 
@@ -41,6 +42,8 @@ class Engine {
   const std::string& spool_folder() const;
   /// Names this data folder for as long as it exists.
   const std::string& uuid() const;
+  /// Differs each time that the folder is opened. While it is closed, it may be restored from a backup.
+  const std::string& opening_id() const { return opening_id_; }
   /// Tells another process that finds the folder in use who has it, such as "the server at http://…".
   void describe_holder(std::string_view description);
 
@@ -64,6 +67,7 @@ class Engine {
   void forget_up_to(std::string_view name, uint64_t space);
 
   std::unique_ptr<State> state_;
+  std::string opening_id_ = random_uuid();
 };
 
 }  // namespace coppice
