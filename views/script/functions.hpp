@@ -15,7 +15,7 @@
 // for one thread at a time; to use more cores, make more. A script pays only for the fields that it reads.
 //
 // Constructors throw Error "compilation_error" or "unknown_query_language", and calls "os_process_error"
-// when a limit is reached (see script_pool.hpp).
+// when a limit is reached (see script_pool.hpp). After that, every call on the same object throws.
 namespace coppice {
 
 struct EmittedRow {
@@ -33,6 +33,7 @@ class MapFunction {
 
  private:
   script::Lease sandbox_;
+  std::vector<size_t> ends_;
   std::vector<EmittedRow> rows_;
 };
 

@@ -60,11 +60,12 @@ class ScriptPool {
   /// Holds for functions that are borrowed from now on.
   void set_limits(ScriptLimits limits);
 
-  /// For a design document that is about to be saved. Throws Error "compilation_error", or
-  /// "unknown_query_language".
+  /// For a design document that is about to be saved. Throws Error "compilation_error" for a view. As in
+  /// CouchDB, other functions and other languages fail only when they are used.
   void check(const DesignDocument& design);
 
-  /// A compiled function that nobody else is using. Throws as `check` does.
+  /// A compiled function that nobody else is using. Throws Error "compilation_error" or
+  /// "unknown_query_language".
   script::Lease borrow(const DesignDocument& design, script::Role role, std::string_view name,
                        std::string_view source);
 
