@@ -1,0 +1,161 @@
+#include <catch2/catch.hpp>
+#include <filesystem>
+#include <latch>
+
+#include "engine/engine.hpp"
+#include "support/file.hpp"
+#include "tests/engine/faulty_disk.hpp"
+#include "tests/engine/fixtures.hpp"
+#include "tests/helpers/errors.hpp"
+#include "tests/helpers/eventually.hpp"
+#include "tests/helpers/temp_folder.hpp"
+
+namespace coppice {
+namespace {
+
+/// A small buffer, so that a few writes pass through new logs and compactions.
+EngineOptions on(FaultyDisk& disk) { return {.store = {.write_buffer_bytes = 64 << 10, .file_system = &disk}}; }
+
+Document numbered(int number) { return {.id = concat(number), .body = concat(R"({"text":")", std::string(3000, 'x'), R"("})")}; }
+
+size_t count_whole_documents(const std::string& folder) {
+  Engine engine(folder);
+  const DocumentReader reader = engine.find("db")->read();
+  const size_t count = reader.load_winners(reader.changes(0, SIZE_MAX)).size();
+  REQUIRE(reader.list({}, SIZE_MAX).size() == count);
+  REQUIRE(reader.state().doc_count == count);
+  return count;
+}
+
+std::string error_on_opening(const std::string& folder) {
+  return error_of([&] { const Engine engine(folder); });
+}
+
+TEST_CASE("every acknowledged write survives a power cut", "[durability]") {
+  const TempFolder folder;
+  FaultyDisk disk;
+  Engine engine(folder.path(), on(disk));
+  const auto db = engine.create("db");
+  for (int written = 1; written <= 150; ++written) {
+    save(*db, numbered(written));
+    if (written % 11 != 0) continue;
+    const TempFolder copy;
+    disk.cut_power(engine.folder(), copy.path());
+    REQUIRE(count_whole_documents(copy.path()) == static_cast<size_t>(written));
+  }
+}
+
+TEST_CASE("writers that wait share one sync, and one that fails takes no other with it", "[durability]") {
+  constexpr int writers = 100;
+  std::latch held(1);
+  std::latch queued(1);
+  std::latch finished(writers);
+  std::atomic<int> failures = 0;
+  const TempFolder folder;
+  FaultyDisk disk;
+  Engine engine(folder.path(), {.store = {.file_system = &disk}});
+  const auto db = engine.create("db");
+  db->write_async({{.id = "first"}}, WriteMode::edit, [&](auto&&...) {
+    held.count_down();
+    queued.wait();
+  });
+  held.wait();
+
+  const int syncs_before = disk.syncs;
+  for (int writer = 0; writer < writers; ++writer) {
+    std::vector<Document> documents = {{.id = concat(writer)}};
+    if (writer == writers / 2) documents.push_back({.id = "bad", .attachments = {{.name = "stub"}}});
+    db->write_async(documents, WriteMode::edit, [&](auto&& /*results*/, const std::optional<Error>& error) {
+      failures += error ? 1 : 0;
+      finished.count_down();
+    });
+  }
+  queued.count_down();
+  finished.wait();
+  CHECK(disk.syncs - syncs_before == 1);
+  CHECK(failures == 1);
+  CHECK(db->read().changes(0, SIZE_MAX).size() == writers);
+  CHECK(db->state().update_seq == writers);
+}
+
+TEST_CASE("a full disk refuses writes, serves reads, and loses nothing once there is room", "[durability]") {
+  const TempFolder folder;
+  FaultyDisk disk;
+  {
+    Engine engine(folder.path(), on(disk));
+    const auto db = engine.create("db");
+    const auto try_to_save = [&] { return error_of([&] { save(*db, numbered(1)); }); };
+    save(*db, numbered(0));
+    disk.full = true;
+    CHECK(try_to_save() == "insufficient_storage");
+    CHECK(try_to_save() == "insufficient_storage");
+    CHECK(db->read().winner("0"));
+    CHECK_FALSE(db->read().winner("1"));
+
+    disk.full = false;
+    REQUIRE(eventually([&] { return try_to_save() == "no error"; }));
+    for (int number = 2; number <= 20; ++number) save(*db, numbered(number));
+  }
+  CHECK(count_whole_documents(folder.path()) == 21);
+}
+
+TEST_CASE("damage is reported on opening, and the files are left alone", "[durability]") {
+  const TempFolder folder;
+  {
+    Engine engine(folder.path());
+    const auto db = engine.create("db");
+    for (int number = 0; number < 20; ++number) save(*db, numbered(number));
+  }
+  const std::string store = folder.path() + "/documents";
+
+  SECTION("a flipped bit in the log") {
+    for (const auto& entry : std::filesystem::directory_iterator(store)) {
+      if (entry.path().extension() != ".log") continue;
+      std::string bytes = read_file(entry.path());
+      bytes[bytes.size() / 3] ^= 1;
+      replace_file_durably(entry.path(), bytes);
+      break;
+    }
+    CHECK(error_on_opening(folder.path()) == "corruption");
+    CHECK(error_on_opening(folder.path()) == "corruption");
+  }
+  SECTION("a lost CURRENT file") {
+    std::filesystem::rename(store + "/CURRENT", folder.path() + "/CURRENT");
+    CHECK(error_on_opening(folder.path()) == "corruption");
+    std::filesystem::rename(folder.path() + "/CURRENT", store + "/CURRENT");
+    CHECK(count_whole_documents(folder.path()) == 20);
+  }
+}
+
+TEST_CASE("a folder in use names its holder, however its path is spelled", "[engine]") {
+  const TempFolder folder;
+  Engine engine(folder.path() + "/data");
+  engine.describe_holder("the server at http://127.0.0.1:1");
+  CHECK_THROWS_WITH(Engine(folder.path() + "/./data/"), Catch::Contains("in use by the server at http://127.0.0.1:1"));
+}
+
+TEST_CASE("a folder keeps its uuid, and a newer or foreign one is refused", "[engine]") {
+  const TempFolder folder;
+  const std::string uuid = Engine(folder.path()).uuid();
+  CHECK(Engine(folder.path()).uuid() == uuid);
+
+  replace_file_durably(folder.path() + "/coppice.json", R"({"format":2})");
+  CHECK(error_on_opening(folder.path()) == "unsupported_format");
+  std::filesystem::remove(folder.path() + "/coppice.json");
+  CHECK(error_on_opening(folder.path()) == "unsupported_format");
+}
+
+#ifdef __linux__
+TEST_CASE("many databases cost no more descriptors than one", "[engine]") {
+  const auto descriptors = [] { return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {}); };
+  const TempFolder folder;
+  Engine engine(folder.path());
+  save(*engine.create("first"), {.id = "a"});
+  const auto with_one = descriptors();
+  for (int number = 0; number < 300; ++number) save(*engine.create(concat("db", number)), {.id = "a"});
+  CHECK(descriptors() == with_one);
+}
+#endif
+
+}  // namespace
+}  // namespace coppice
