@@ -32,7 +32,7 @@ class Transaction {
   std::optional<WriteBatch::Change> uncommitted(std::string_view key);
 
   struct KeyHash {
-    using is_transparent = void;  // NOLINT(readability-identifier-naming): the standard's name
+    using is_transparent = void;
     size_t operator()(std::string_view key) const { return std::hash<std::string_view>()(key); }
   };
 

@@ -75,8 +75,7 @@ void File::read(uint64_t offset, size_t length, std::string& out) const {
   }
 }
 
-void File::append(
-    std::string_view bytes) {  // NOLINT(readability-make-member-function-const): changes the file
+void File::append(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
     if (count < 0 && errno != EINTR) throw_io_error("write a file", errno);

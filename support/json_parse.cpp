@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "support/byte_scan.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
 #include "support/json_writer.hpp"
@@ -36,7 +37,6 @@ std::string without_duplicates(JsonView object) {
   return out;
 }
 
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON names a handler's methods.
 /// Writes normal form from RapidJSON's events. Every value is followed by a comma, which the end of its
 /// container takes back.
 class Normalizer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Normalizer> {
@@ -140,13 +140,17 @@ class Normalizer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Normal
   std::vector<uint64_t> key_hashes_;
   std::optional<Error> problem_;
 };
-// NOLINTEND(readability-identifier-naming)
 
 /// Returns what is wrong, or nothing after setting `normal_form`.
 std::optional<Error> normalize(std::string_view text, std::string& normal_form) {
   if (text.size() >= std::numeric_limits<rapidjson::SizeType>::max())
     return bad_request("JSON must be under 4 GiB.");
   if (!is_utf8(text)) return invalid_json("The text is not UTF-8.");
+  // RapidJSON 1.1's vector scan lets 0x1A to 0x1F through in strings. None from 0x18 is valid anywhere.
+  if (find_marked_byte(text, 0, [](uint64_t word) { return bytes_equal(word & every_byte * 0xF8, 0x18); }) <
+      text.size()) {
+    return invalid_json("A control character is not escaped.");
+  }
 
   // RapidJSON stops at a NUL, and reads whole aligned blocks of 16 bytes.
   std::string buffer;

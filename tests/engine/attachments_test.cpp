@@ -31,10 +31,13 @@ struct Attachments {
 };
 
 std::vector<Attachment> file(std::string bytes, std::optional<uint64_t> revpos = {}) {
-  return {{.name = "f", .digest = "md5-a claim", .revpos = revpos, .content = memory_content(std::move(bytes))}};
+  return {
+      {.name = "f", .digest = "md5-a claim", .revpos = revpos, .content = memory_content(std::move(bytes))}};
 }
 
-std::vector<Attachment> stub(std::optional<uint64_t> revpos = {}) { return {{.name = "f", .revpos = revpos}}; }
+std::vector<Attachment> stub(std::optional<uint64_t> revpos = {}) {
+  return {{.name = "f", .revpos = revpos}};
+}
 
 TEST_CASE_METHOD(Attachments, "content is stored once, and goes when no revision has it", "[attachments]") {
   const size_t size = GENERATE(0, 100, 200'000);
@@ -88,7 +91,8 @@ TEST_CASE_METHOD(Attachments, "a stub that does not resolve fails the whole batc
   CHECK_FALSE(db.read().record("neighbour"));
 }
 
-TEST_CASE_METHOD(Attachments, "compaction drops old bodies and stray files, and keeps every leaf", "[compaction]") {
+TEST_CASE_METHOD(Attachments, "compaction drops old bodies and stray files, and keeps every leaf",
+                 "[compaction]") {
   const RevId first = save(db, {.id = "a", .attachments = file(random_bytes(50'000))});
   replicate(db, {.id = "a", .revs = {RevId(2, "x"), first}, .body = R"({"side":"x"})"});
   replicate(db, {.id = "a", .revs = {RevId(2, "y"), first}, .deleted = true, .body = R"({"side":"y"})"});

@@ -28,8 +28,9 @@ TEST_CASE("the underscore fields are split from the body", "[document]") {
       R"({"a":1,"_id":"x\u0000y","b":[2],"c":3,"_conflicts":[],"_rev":"9-z","_revisions":{"start":2,"ids":["b","a"]},"_deleted":true})");
   CHECK(document.id == std::string("x\0y", 3));
   CHECK(document.body == R"({"a":1,"b":[2],"c":3})");
-  CHECK(document_json(document, {.revisions = true}).text() ==
-        R"({"_id":"x\u0000y","_rev":"2-b","a":1,"b":[2],"c":3,"_deleted":true,"_revisions":{"start":2,"ids":["b","a"]}})");
+  CHECK(
+      document_json(document, {.revisions = true}).text() ==
+      R"({"_id":"x\u0000y","_rev":"2-b","a":1,"b":[2],"c":3,"_deleted":true,"_revisions":{"start":2,"ids":["b","a"]}})");
   CHECK(document_from(R"({"_id":".."})").body == "{}");
 
   const std::map<std::string, std::string> refused = {
@@ -87,7 +88,8 @@ TEST_CASE_METHOD(OneDatabase, "each entry of a batch sees those before it", "[do
   CHECK(db.read().changes(0, 10).size() == 2);
 }
 
-TEST_CASE_METHOD(OneDatabase, "a deleted document is made again on top of its winning tombstone", "[documents]") {
+TEST_CASE_METHOD(OneDatabase, "a deleted document is made again on top of its winning tombstone",
+                 "[documents]") {
   replicate(db, {.id = "a", .revs = revs("3-a<b<c"), .deleted = true, .body = R"({"kept":true})"});
   replicate(db, {.id = "a", .revs = revs("2-z<c"), .deleted = true});
   if (GENERATE(false, true)) db.compact();
@@ -99,7 +101,8 @@ TEST_CASE_METHOD(OneDatabase, "a deleted document is made again on top of its wi
   CHECK(db.state().deleted_count == 0);
 }
 
-TEST_CASE_METHOD(OneDatabase, "a replay makes no change row, but a loser or a joined root does", "[documents]") {
+TEST_CASE_METHOD(OneDatabase, "a replay makes no change row, but a loser or a joined root does",
+                 "[documents]") {
   replicate(db, {.id = "a", .revs = revs("4-d"), .body = R"({"v":1})"});
   replicate(db, {.id = "a", .revs = revs("4-d"), .body = R"({"v":2})"});
   CHECK(db.state().update_seq == 1);
@@ -136,7 +139,8 @@ TEST_CASE_METHOD(OneDatabase, "purging leaves no trace but the log that indexes 
   CHECK_FALSE(db.read().purged_since(0).has_value());
 }
 
-TEST_CASE_METHOD(OneDatabase, "concurrent increments lose none, and a follower skips no change", "[documents]") {
+TEST_CASE_METHOD(OneDatabase, "concurrent increments lose none, and a follower skips no change",
+                 "[documents]") {
   constexpr int writers = 8;
   constexpr int rounds = 40;
   save(db, {.id = "counter", .body = R"({"n":0})"});
@@ -167,14 +171,16 @@ void edit_at_random(DocumentStore& db, std::mt19937& random, size_t count) {
   std::vector<Document> edits;
   for (size_t edit = 0; edit < count; ++edit) {
     Document document{.id = concat(random() % 3000), .deleted = random() % 3 == 0};
-    if (const auto winner = db.read().winner(document.id); winner && !winner->deleted) document.revs = winner->revs;
+    if (const auto winner = db.read().winner(document.id); winner && !winner->deleted)
+      document.revs = winner->revs;
     if (!document.revs.empty() && random() % 100 == 0) db.purge({{document.id, document.revs}});
     edits.push_back(document);
   }
   db.write(edits, WriteMode::edit);
 }
 
-TEST_CASE_METHOD(OneDatabase, "offsets and pending counts equal a scan, through random edits", "[documents]") {
+TEST_CASE_METHOD(OneDatabase, "offsets and pending counts equal a scan, through random edits",
+                 "[documents]") {
   std::mt19937 random(1);
   for (int round = 0; round < 60; ++round) {
     CAPTURE(round);
@@ -206,7 +212,8 @@ TEST_CASE_METHOD(OneDatabase, "bodies are loaded in the order asked, near or far
   for (const size_t n : {499, 7, 3, 3, 9, 12, 1, 20, 250, 25}) wanted.push_back(all[n]);
 
   const std::vector<Document> loaded = reader.load_winners(wanted);
-  for (size_t index = 0; index < wanted.size(); ++index) CHECK(loaded[index].body == concat(R"({"n":)", wanted[index].id, '}'));
+  for (size_t index = 0; index < wanted.size(); ++index)
+    CHECK(loaded[index].body == concat(R"({"n":)", wanted[index].id, '}'));
 }
 
 }  // namespace

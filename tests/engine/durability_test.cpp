@@ -14,9 +14,13 @@ namespace coppice {
 namespace {
 
 /// A small buffer, so that a few writes pass through new logs and compactions.
-EngineOptions on(FaultyDisk& disk) { return {.store = {.write_buffer_bytes = 64 << 10, .file_system = &disk}}; }
+EngineOptions on(FaultyDisk& disk) {
+  return {.store = {.write_buffer_bytes = 64 << 10, .file_system = &disk}};
+}
 
-Document numbered(int number) { return {.id = concat(number), .body = concat(R"({"text":")", std::string(3000, 'x'), R"("})")}; }
+Document numbered(int number) {
+  return {.id = concat(number), .body = concat(R"({"text":")", std::string(3000, 'x'), R"("})")};
+}
 
 size_t count_whole_documents(const std::string& folder) {
   Engine engine(folder);
@@ -131,7 +135,8 @@ TEST_CASE("a folder in use names its holder, however its path is spelled", "[eng
   const TempFolder folder;
   Engine engine(folder.path() + "/data");
   engine.describe_holder("the server at http://127.0.0.1:1");
-  CHECK_THROWS_WITH(Engine(folder.path() + "/./data/"), Catch::Contains("in use by the server at http://127.0.0.1:1"));
+  CHECK_THROWS_WITH(Engine(folder.path() + "/./data/"),
+                    Catch::Contains("in use by the server at http://127.0.0.1:1"));
 }
 
 TEST_CASE("a folder keeps its uuid, and a newer or foreign one is refused", "[engine]") {
@@ -147,7 +152,9 @@ TEST_CASE("a folder keeps its uuid, and a newer or foreign one is refused", "[en
 
 #ifdef __linux__
 TEST_CASE("many databases cost no more descriptors than one", "[engine]") {
-  const auto descriptors = [] { return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {}); };
+  const auto descriptors = [] {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+  };
   const TempFolder folder;
   Engine engine(folder.path());
   save(*engine.create("first"), {.id = "a"});

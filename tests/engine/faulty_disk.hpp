@@ -24,7 +24,8 @@ class FaultyDisk : public leveldb::EnvWrapper {
   void cut_power(const std::string& folder, const std::string& copy) {
     const std::lock_guard lock(mutex_);
     std::filesystem::copy(folder, copy, std::filesystem::copy_options::recursive);
-    for (const auto& [name, size] : synced_) std::filesystem::resize_file(copy + name.substr(folder.size()), size);
+    for (const auto& [name, size] : synced_)
+      std::filesystem::resize_file(copy + name.substr(folder.size()), size);
   }
 
   leveldb::Status NewWritableFile(const std::string& name, leveldb::WritableFile** result) override {
@@ -42,7 +43,7 @@ class FaultyDisk : public leveldb::EnvWrapper {
   }
   leveldb::Status RenameFile(const std::string& from, const std::string& to) override {
     const std::lock_guard lock(mutex_);
-    synced_[to] = synced_.extract(from).mapped();
+    if (const auto moved = synced_.extract(from)) synced_[to] = moved.mapped();
     return target()->RenameFile(from, to);
   }
 

@@ -13,7 +13,8 @@ namespace coppice {
 inline std::vector<RevId> revs(std::string_view path) {
   const std::vector<std::string_view> parts = split(path, '<');
   std::vector<RevId> ids = {RevId::parse(parts.front())};
-  for (size_t index = 1; index < parts.size(); ++index) ids.emplace_back(ids.front().generation() - index, parts[index]);
+  for (size_t index = 1; index < parts.size(); ++index)
+    ids.emplace_back(ids.front().generation() - index, parts[index]);
   return ids;
 }
 

@@ -46,7 +46,8 @@ TEST_CASE("live leaves win, then the higher generation as a number, then the hig
 }
 
 TEST_CASE("32 hex digits rank as the bytes that they spell", "[rev_tree]") {
-  CHECK(tree_of({"1-zz", "1-FFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFF"}).winner().id.str() == "1-" + std::string(32, 'f'));
+  CHECK(tree_of({"1-zz", "1-FFFFFFFFFFFFFFFFFFFFFFFFFFFFFFFF"}).winner().id.str() ==
+        "1-" + std::string(32, 'f'));
 }
 
 TEST_CASE("one path joins several roots", "[rev_tree]") {
@@ -99,14 +100,16 @@ struct History {
     std::vector<std::vector<RevId>> made;
     for (const size_t count = 1 + random() % 80; made.size() < count;) {
       std::vector<RevId> path;
-      if (!made.empty() && random() % 10 != 0) path = made[made.size() - 1 - random() % std::min<size_t>(made.size(), 6)];
+      if (!made.empty() && random() % 10 != 0)
+        path = made[made.size() - 1 - random() % std::min<size_t>(made.size(), 6)];
       if (!path.empty()) childless.erase(path.front());
       path.insert(path.begin(), RevId(path.size() + 1, concat(random() % 100, '.', made.size())));
       childless.insert(path.front());
       made.push_back(path);
       const bool deleted = random() % 4 == 0;
       for (int copy = 0; copy < 2; ++copy) {
-        sent.push_back({{path.begin(), path.begin() + 1 + static_cast<int>(random() % path.size())}, deleted});
+        sent.push_back(
+            {{path.begin(), path.begin() + 1 + static_cast<int>(random() % path.size())}, deleted});
       }
     }
   }
@@ -139,7 +142,8 @@ TEST_CASE("any order of merges gives the same tree, and no leaf is lost at any l
 
     const RevTree stemmed = history.merged(random, 1 + random() % 5);
     const auto keeps_all = [&](const RevTree& tree) {
-      return std::all_of(history.childless.begin(), history.childless.end(), [&](const RevId& rev) { return tree.is_leaf(rev); });
+      return std::all_of(history.childless.begin(), history.childless.end(),
+                         [&](const RevId& rev) { return tree.is_leaf(rev); });
     };
     REQUIRE(keeps_all(first));
     REQUIRE(keeps_all(stemmed));

@@ -36,8 +36,22 @@ TEST_CASE("a duplicate is found among many keys", "[json]") {
 
 TEST_CASE("bad JSON is refused", "[json]") {
   const std::vector<std::string> cases = {
-      "",           "{",           "[1,]",       "{} x",         std::string("{}\0{}", 5), "01",       "1e400",    "NaN",
-      R"("\ud800")", R"("\udc00")", "\"\xFF\"",   "\"\xC0\x80\"", "\"\xED\xA0\x80\"",       "\"a\nb\"", R"("\x")", "{'a':1}",
+      "",
+      "{",
+      "[1,]",
+      "{} x",
+      std::string("{}\0{}", 5),
+      "01",
+      "1e400",
+      "NaN",
+      R"("\ud800")",
+      R"("\udc00")",
+      "\"\xFF\"",
+      "\"\xC0\x80\"",
+      "\"\xED\xA0\x80\"",
+      "\"a\nb\"",
+      R"("\x")",
+      "{'a':1}",
       "\"a long string with a control \x1F character in the middle of it\""};
   for (const std::string& text : cases) {
     CAPTURE(text);
@@ -53,7 +67,8 @@ TEST_CASE("nesting is bounded", "[json]") {
 }
 
 TEST_CASE("a view reads values in place", "[json]") {
-  const Json json = Json::parse(R"({"s":"a\"},[\\","n":-2.5,"q\"":{"deep":[1,[2,"]"],{}]},"a\\n":1,"a\n":2,"i":7})");
+  const Json json =
+      Json::parse(R"({"s":"a\"},[\\","n":-2.5,"q\"":{"deep":[1,[2,"]"],{}]},"a\\n":1,"a\n":2,"i":7})");
   CHECK(json["s"].string() == "a\"},[\\");
   CHECK(json["n"].number() == -2.5);
   CHECK_FALSE(json["n"].integer());

@@ -18,14 +18,16 @@ TEST_CASE("base64 reads back, and refuses what is not base64", "[encoding]") {
     CHECK(from_base64url(to_base64url(bytes)).value() == bytes);
   }
   CHECK(from_base64("YW\r\nJj\n").value() == "abc");
-  for (const char* const text : {"YQ", "!!!!", "Y=Q=", "====", "YQ==YQ=="}) CHECK_FALSE(from_base64(text).has_value());
+  for (const char* const text : {"YQ", "!!!!", "Y=Q=", "====", "YQ==YQ=="})
+    CHECK_FALSE(from_base64(text).has_value());
 }
 
 TEST_CASE("large content is spooled to a file that goes with it", "[content]") {
   const TempFolder spool;
   const std::string bytes = random_bytes(1'000'003);
   ContentWriter writer(spool.path());
-  for (size_t at = 0; at < bytes.size(); at += 70'000) writer.append(std::string_view(bytes).substr(at, 70'000));
+  for (size_t at = 0; at < bytes.size(); at += 70'000)
+    writer.append(std::string_view(bytes).substr(at, 70'000));
   ContentPtr content = writer.finish();
 
   CHECK((content->read_all() == bytes));
