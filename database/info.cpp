@@ -12,12 +12,10 @@ namespace {
 constexpr int disk_format_version = 8;
 
 void write_sizes(JsonWriter& writer, const DocumentStore& store, const DatabaseState& state) {
-  // Superseded bodies are counted but not measured, so they are taken to be of the mean size.
-  const uint64_t mean_body = state.body_bytes / std::max<uint64_t>(state.body_count, 1);
-  const uint64_t stale = std::min(state.body_bytes, state.stale_body_count * mean_body);
-  const uint64_t active = state.body_bytes - stale + state.attachment_bytes;
+  const uint64_t stored = state.body_bytes + state.attachment_bytes;
+  const uint64_t active = stored - std::min(stored, state.stale_bytes);
   // The store's estimate leaves out the latest writes, and clients expect `file` to hold `active`.
-  const uint64_t file = std::max(store.disk_size(), active + stale);
+  const uint64_t file = std::max(store.disk_size(), stored);
   writer.key("sizes")
       .begin_object()
       .field("file", file)

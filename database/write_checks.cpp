@@ -64,14 +64,6 @@ void describe_stubs(Document& document, const Document& ancestor) {
 
 }  // namespace
 
-void check_attachment_name(std::string_view name) {
-  if (!is_utf8(name)) throw bad_request("Attachment name is not UTF-8 encoded");
-  if (name.empty()) throw bad_request("Attachment name can't be empty");
-  if (name.starts_with('_')) {
-    throw bad_request(concat("Attachment name '", name, "' starts with prohibited character '_'"));
-  }
-}
-
 WriteChecks::WriteChecks(const Database& database, WriteMode mode)
     : database_(database),
       mode_(mode),
@@ -131,15 +123,7 @@ void WriteChecks::check_form(Document& document) const {
     throw bad_request("When `new_edits: false`, the document needs `_rev` or `_revisions` specified");
   }
   if (document.body.size() > settings_->max_document_size) throw Error("document_too_large", document.id);
-  check_attachments(document);
-}
-
-void WriteChecks::check_attachments(const Document& document) const {
   for (const Attachment& attachment : document.attachments) {
-    check_attachment_name(attachment.name);
-    if (attachment.follows && !attachment.content) {
-      throw bad_request(concat("Attachment '", attachment.name, "' is marked as following, but does not"));
-    }
     if (attachment.content && attachment.content->size() > settings_->max_attachment_size) {
       throw Error("attachment_too_large", attachment.name);
     }

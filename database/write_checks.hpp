@@ -10,9 +10,6 @@
 
 namespace coppice {
 
-/// Throws Error "bad_request". For refusing an upload before its bytes arrive; every write checks it too.
-void check_attachment_name(std::string_view name);
-
 /// Everything that a batch of documents must pass before it is committed. It runs on the writer's own thread,
 /// so a slow script or password holds up nobody else.
 class WriteChecks {
@@ -43,7 +40,6 @@ class WriteChecks {
   };
 
   void check_form(Document& document) const;
-  void check_attachments(const Document& document) const;
   void check_design(const Document& document) const;
   void check_against_past(std::span<Document> documents, std::span<std::optional<Error>> errors) const;
   std::vector<Past> read_past(const DocumentReader& reader, std::span<const Document> documents,

@@ -5,14 +5,29 @@
 // Each file in routes/ adds its own routes.
 namespace coppice::http {
 
+/// This server in the routes that CouchDB has for clusters.
+inline constexpr std::string_view node_name = "coppice@127.0.0.1";
+
 void add_server_routes(Router& router);
 void add_session_routes(Router& router);
 void add_node_routes(Router& router);
+void add_database_routes(Router& router);
+void add_document_routes(Router& router);
+void add_document_form_routes(Router& router);
+void add_attachment_routes(Router& router);
+void add_bulk_docs_routes(Router& router);
+void add_bulk_get_routes(Router& router);
 
 inline void add_all_routes(Router& router) {
   add_server_routes(router);
   add_session_routes(router);
   add_node_routes(router);
+  add_database_routes(router);
+  add_document_routes(router);
+  add_document_form_routes(router);
+  add_attachment_routes(router);
+  add_bulk_docs_routes(router);
+  add_bulk_get_routes(router);
 }
 
 }  // namespace coppice::http

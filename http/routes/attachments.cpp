@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "database/folder.hpp"
-#include "database/write_checks.hpp"
 #include "http/routes.hpp"
 #include "http/routes/byte_ranges.hpp"
 #include "http/routes/document_request.hpp"
@@ -62,7 +61,8 @@ Response missing_revision() { return Response::error(Status::conflict, not_found
 
 Response attached_reply(Context& context, const WriteResult& result) {
   return saved_reply(Status::created, result)
-      .with_header("Location", concat(document_url(context, result.id), '/', percent_encode(context.param("name"))));
+      .with_header("Location",
+                   concat(document_url(context, result.id), '/', percent_encode(context.param("name"))));
 }
 
 class AttachmentSink : public BodySink {
@@ -122,7 +122,9 @@ Response put_attachment(Context& context) {
   return Response::upload(std::make_unique<AttachmentSink>(context, std::move(*document)));
 }
 
-Response detached_reply(Context& /*context*/, const WriteResult& result) { return saved_reply(Status::ok, result); }
+Response detached_reply(Context& /*context*/, const WriteResult& result) {
+  return saved_reply(Status::ok, result);
+}
 
 Response delete_attachment(Context& context) {
   const Database& database = context.database();

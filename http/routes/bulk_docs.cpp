@@ -53,7 +53,8 @@ std::string results_json(std::span<const WriteResult> results, WriteMode mode) {
 Response refuse_all_or_nothing(std::span<const Document> documents) {
   std::vector<WriteResult> results;
   for (const Document& document : documents) {
-    results.push_back({.id = document.id, .error = Error("not_implemented", "all_or_nothing is not supported")});
+    results.push_back(
+        {.id = document.id, .error = Error("not_implemented", "all_or_nothing is not supported")});
   }
   return Response::json(Status::expectation_failed, results_json(results, WriteMode::edit));
 }
@@ -62,7 +63,8 @@ Response bulk_docs(Context& context) {
   const Database& database = context.database();
   BulkWrite write = parse_bulk_write(context.request());
   if (write.all_or_nothing) return refuse_all_or_nothing(write.documents);
-  return Response::json(Status::created, results_json(database.write(std::move(write.documents), write.mode), write.mode));
+  return Response::json(Status::created,
+                        results_json(database.write(std::move(write.documents), write.mode), write.mode));
 }
 
 std::vector<MissingRevisions> find_missing_revisions(Context& context) {

@@ -45,7 +45,8 @@ std::optional<Json> parse_entry(JsonView entry, RevisionRequest& request) {
     request.which = rev.exists() ? RevisionRequest::Which::listed : RevisionRequest::Which::all_leaves;
     if (rev.exists()) request.revs = {parse_rev(suspect = rev)};
     suspect = atts_since;
-    if (atts_since.exists() && !atts_since.is_array()) throw bad_request("att_since value must be array of revs.");
+    if (atts_since.exists() && !atts_since.is_array())
+      throw bad_request("att_since value must be array of revs.");
     for (const JsonView held : atts_since.elements()) request.atts_since.push_back(parse_rev(suspect = held));
     return std::nullopt;
   } catch (const Error& error) {
@@ -199,6 +200,8 @@ Response bulk_get(Context& context) {
 
 }  // namespace
 
-void add_bulk_get_routes(Router& router) { router.add(Method::post, "/{db}/_bulk_get", Runs::on_pool, bulk_get); }
+void add_bulk_get_routes(Router& router) {
+  router.add(Method::post, "/{db}/_bulk_get", Runs::on_pool, bulk_get);
+}
 
 }  // namespace coppice::http

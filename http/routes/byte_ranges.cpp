@@ -34,7 +34,8 @@ std::vector<ByteRange> requested_ranges(const Request& request, uint64_t size, s
   constexpr std::string_view unit = "bytes=";
   const std::string_view header = request.header("Range").value_or("");
   if (!header.starts_with(unit) || header == "bytes=0-") return {};
-  if (const auto condition = request.header("If-Range"); condition && *condition != concat('"', etag, '"')) return {};
+  if (const auto condition = request.header("If-Range"); condition && *condition != concat('"', etag, '"'))
+    return {};
   const std::vector<std::string_view> items = split(header.substr(unit.size()), ',');
   if (items.size() > max_ranges) return {};
 
@@ -69,7 +70,8 @@ Response ranged_reply(const Request& request, const ContentPtr& content, std::st
   }
   MultipartWriter parts(body);
   for (const ByteRange range : ranges) {
-    parts.begin_part({{"Content-Type", content_type}, {"Content-Range", content_range(range, content->size())}});
+    parts.begin_part(
+        {{"Content-Type", content_type}, {"Content-Range", content_range(range, content->size())}});
     body.append(content, range.offset, range.length);
   }
   parts.finish();

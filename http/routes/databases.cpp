@@ -27,7 +27,8 @@ DatabaseOptions creation_options(const Request& request) {
 Response create_database(Context& context) {
   const std::string_view name = context.param("db");
   context.folder().create(name, context.user(), creation_options(context.request()));
-  return Response::ok(Status::created).with_header("Location", context.absolute_url('/' + percent_encode(name)));
+  return Response::ok(Status::created)
+      .with_header("Location", context.absolute_url('/' + percent_encode(name)));
 }
 
 Response delete_database(Context& context) {
@@ -39,7 +40,9 @@ Response delete_database(Context& context) {
   return Response::ok();
 }
 
-Response get_database(Context& context) { return Response::json(Status::ok, database_info(context.database().store())); }
+Response get_database(Context& context) {
+  return Response::json(Status::ok, database_info(context.database().store()));
+}
 
 Response get_security(Context& context) {
   return Response::json(Status::ok, Json(context.database().security()->json()));
@@ -130,11 +133,12 @@ Response get_partition(Context& context) {
   const Database& database = context.database();
   const std::string_view partition = context.param("partition");
   const PartitionInfo info = partition_info(database, partition);
-  return Response::json(Status::ok, {{"db_name", database.name()},
-                                     {"sizes", json_object({{"active", info.bytes}, {"external", info.bytes}})},
-                                     {"partition", partition},
-                                     {"doc_count", info.doc_count},
-                                     {"doc_del_count", info.deleted_count}});
+  return Response::json(Status::ok,
+                        {{"db_name", database.name()},
+                         {"sizes", json_object({{"active", info.bytes}, {"external", info.bytes}})},
+                         {"partition", partition},
+                         {"doc_count", info.doc_count},
+                         {"doc_del_count", info.deleted_count}});
 }
 
 Response refuse_missing_partition(Context& /*context*/) { throw bad_request("invalid_partition_req"); }

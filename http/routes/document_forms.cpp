@@ -34,7 +34,9 @@ Response form_reply(Context& /*context*/, const WriteResult& result) {
 class FormSink : public BodySink, private MultipartParser::Handler {
  public:
   FormSink(std::string_view content_type, Folder& folder)
-      : parser_(content_type, *this), spool_folder_(folder.engine().spool_folder()), settings_(folder.settings()) {}
+      : parser_(content_type, *this),
+        spool_folder_(folder.engine().spool_folder()),
+        settings_(folder.settings()) {}
 
   void write(std::string_view bytes) override { parser_.feed(bytes); }
 

@@ -75,7 +75,12 @@ std::string document_url(const Context& context, std::string_view id) {
 Response saved_reply(Status status, const WriteResult& result) {
   if (result.error) throw Error(*result.error);
   std::string text;
-  JsonWriter(text).begin_object().field("ok", true).field("id", result.id).field("rev", result.rev).end_object();
+  JsonWriter(text)
+      .begin_object()
+      .field("ok", true)
+      .field("id", result.id)
+      .field("rev", result.rev)
+      .end_object();
   return Response::json(status, std::move(text));
 }
 
@@ -88,13 +93,14 @@ Response save(Context& context, Document document, WriteMode mode, SaveReply rep
   }
   std::vector<Document> documents;
   documents.push_back(std::move(document));
-  database.write_async(std::move(documents), mode,
-                       [finish = context.defer(), reply](std::vector<WriteResult> results, std::optional<Error> failure) {
-                         finish([reply, results = std::move(results), failure = std::move(failure)](Context& resumed) {
-                           if (failure) throw Error(*failure);
-                           return reply(resumed, results.front());
-                         });
-                       });
+  database.write_async(
+      std::move(documents), mode,
+      [finish = context.defer(), reply](std::vector<WriteResult> results, std::optional<Error> failure) {
+        finish([reply, results = std::move(results), failure = std::move(failure)](Context& resumed) {
+          if (failure) throw Error(*failure);
+          return reply(resumed, results.front());
+        });
+      });
   return Response::deferred();
 }
 

@@ -67,7 +67,8 @@ Response revisions_as_multipart(std::span<const ReadResult> results, const ReadO
   Payload body;
   RevisionsMultipartWriter writer(body);
   for (const ReadResult& result : results) {
-    result.missing ? writer.add_missing(result.document.rev()) : writer.add(result.document, result.format(options));
+    result.missing ? writer.add_missing(result.document.rev())
+                   : writer.add(result.document, result.format(options));
   }
   writer.finish();
   return Response::bytes(Status::ok, writer.content_type(), std::move(body));
@@ -115,7 +116,8 @@ Response get_open_revisions(Context& context) {
 }
 
 Response get_document(Context& context) {
-  return context.request().query("open_revs") ? Response::on_pool(get_open_revisions) : get_one_revision(context);
+  return context.request().query("open_revs") ? Response::on_pool(get_open_revisions)
+                                              : get_one_revision(context);
 }
 
 Response posted_reply(Context& context, const WriteResult& result) {
@@ -209,7 +211,8 @@ Response copy_document(Context& context) {
   const Database& database = context.database();
   Document copy;
   aim_at_destination(context.request(), copy);
-  Document source = database.get(context.param("docid"), requested_rev(context.request()), {.attachments = true}).document;
+  Document source =
+      database.get(context.param("docid"), requested_rev(context.request()), {.attachments = true}).document;
   copy.deleted = source.deleted;
   copy.body = std::move(source.body);
   copy.attachments = std::move(source.attachments);
