@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+struct pcre2_real_code_8;
+
+namespace coppice::mango {
+
+/// A Perl-compatible pattern. As in CouchDB it works on bytes, unless it starts with `(*UTF8)`.
+/// Any thread may search.
+class Regex {
+ public:
+  /// Throws Error "bad_arg".
+  explicit Regex(std::string_view pattern);
+
+  /// Throws Error "regex_too_costly" if the work outgrows the text.
+  bool is_found_in(std::string_view text) const;
+
+ private:
+  std::shared_ptr<pcre2_real_code_8> code_;
+};
+
+}  // namespace coppice::mango
