@@ -11,6 +11,7 @@
 #include "database/database.hpp"
 #include "database/included_documents.hpp"
 #include "support/json_writer.hpp"
+#include "views/mango/projection.hpp"
 #include "views/mango/selector.hpp"
 
 namespace coppice {
@@ -62,6 +63,8 @@ struct ChangesOptions {
   ChangesStyle style = ChangesStyle::main_only;
   /// Load each row's winner.
   std::optional<IncludeOptions> include_docs;
+  /// In JSON, the part of each included document to give.
+  mango::Projection fields;
   /// In JSON, only every so-manyth row has a `seq`. The others have null.
   uint64_t seq_interval = 1;
   ChangesFilter filter;
@@ -112,8 +115,6 @@ class ChangesCursor {
   bool is_caught_up() const;
   /// Whether no row will ever follow: the limit is reached, or a descending feed is at its end.
   bool is_finished() const;
-  /// Whether `next` may run a script, and so take long.
-  bool runs_scripts() const;
 
   /// Where to resume. It is never past a matching row that has not been given.
   Sequence position() const;

@@ -1,0 +1,198 @@
+#include "database/changes.hpp"
+
+#include <algorithm>
+
+#include "database/change_filter.hpp"
+#include "database/change_source.hpp"
+#include "database/info.hpp"
+#include "database/sequence_text.hpp"
+#include "engine/engine.hpp"
+
+namespace coppice {
+namespace {
+
+// Rows without their documents: a few hundred kilobytes.
+constexpr size_t max_page_size = 2048;
+// A filter's page starts here, or at the rows wanted, and doubles while it finds too few.
+constexpr size_t first_filtered_page_size = 32;
+
+std::optional<std::vector<std::string>> take_ids(ChangesFilter& filter) {
+  auto* ids = std::get_if<IdsFilter>(&filter);
+  return ids != nullptr ? std::optional(std::move(ids->ids)) : std::nullopt;
+}
+
+void check_access(const Database& database) {
+  if (database.store().is_deleted()) throw missing_database();
+  database.require_member();
+  database.require_listing();
+}
+
+}  // namespace
+
+std::string sequence_text(const DocumentStore& store, Sequence sequence) {
+  return concat(sequence, '-', store.identity().instance);
+}
+
+Sequence parse_since(const DocumentStore& store, std::string_view since) {
+  return parse_sequence_text(since, store.identity().instance, store.state().update_seq);
+}
+
+Json filter_request(const Database& database, JsonView query) {
+  return json_object({{"query", query.is_object() ? query : JsonView::trusted("{}")},
+                      {"userCtx", database.user_context().view()},
+                      {"secObj", database.security()->json()},
+                      {"info", database_info(database.store()).view()}});
+}
+
+struct ChangesCursor::State {
+  State(Database opened, ChangesOptions given)
+      : database(std::move(opened)),
+        options(std::move(given)),
+        source(options.direction, take_ids(options.filter)) {}
+
+  bool is_descending() const { return options.direction == Direction::descending; }
+  uint64_t rows_left() const { return options.limit.value_or(UINT64_MAX) - rows_given; }
+
+  size_t page_size(const DocumentReader& reader, size_t wanted) const {
+    const bool loads = options.include_docs || ChangeFilter::reads_documents(options.filter);
+    const size_t most = loads ? std::min(max_page_size, reader.batch_size()) : max_page_size;
+    const bool filtered = !std::holds_alternative<std::monostate>(options.filter);
+    return std::min(most, filtered ? std::max(wanted, filtered_page_size) : wanted);
+  }
+
+  /// Fills `rows`, and leaves in `heads` only those that gave one. Returns the last sequence examined if that
+  /// was not the end of the page.
+  std::optional<Sequence> select(const DocumentReader& reader, std::vector<DocumentHead>& heads,
+                                 size_t wanted, std::vector<Change>& rows) const {
+    ChangeFilter filter(database, reader, options, heads);
+    std::optional<Sequence> stopped_at;
+    rows.reserve(std::min(wanted, heads.size()));
+    for (DocumentHead& head : heads) {
+      const Sequence sequence = head.sequence;
+      if (std::vector<Revision> revisions = filter.select(head); !revisions.empty()) {
+        rows.push_back({head.id, sequence, head.winner().deleted, std::move(revisions)});
+        if (DocumentHead& kept = heads[rows.size() - 1]; &kept != &head) kept = std::move(head);
+      }
+      if (&head != &heads.back() && (rows.size() == wanted || filter.is_spent())) {
+        stopped_at = sequence;
+        break;
+      }
+    }
+    heads.resize(rows.size());
+    return stopped_at;
+  }
+
+  Database database;
+  ChangesOptions options;
+  ChangeSource source;
+  /// The next change is the first after this, in the feed's direction.
+  Sequence from = 0;
+  Sequence position = 0;
+  uint64_t rows_given = 0;
+  size_t filtered_page_size = first_filtered_page_size;
+  bool at_end = false;
+};
+
+ChangesCursor::ChangesCursor(Database database, ChangesOptions options)
+    : state_(std::make_unique<State>(std::move(database), std::move(options))) {
+  State& state = *state_;
+  check_access(state.database);
+  ChangeFilter::check(state.database, state.options.filter);
+  if (state.options.seq_interval == 0) throw bad_request("invalid_seq_interval");
+  state.position = state.from = parse_since(state.database.store(), state.options.since);
+  if (state.is_descending()) {
+    state.position = state.database.store().state().update_seq;
+    state.from = state.position + 1;
+  }
+}
+
+ChangesCursor::~ChangesCursor() = default;
+ChangesCursor::ChangesCursor(ChangesCursor&&) noexcept = default;
+ChangesCursor& ChangesCursor::operator=(ChangesCursor&&) noexcept = default;
+
+ChangesBatch ChangesCursor::next(size_t max_rows) {
+  State& state = *state_;
+  check_access(state.database);
+  ChangesBatch batch{.rows_before = state.rows_given};
+  const size_t wanted = std::min<uint64_t>(max_rows, state.rows_left());
+  if (is_finished() || wanted == 0) return batch;
+
+  const DocumentReader& reader = batch.reader.emplace(state.database.store().read());
+  ChangeSource::Page page = state.source.read(reader, state.from, state.page_size(reader, wanted));
+  const std::optional<Sequence> stopped_at = state.select(reader, page.heads, wanted, batch.rows);
+  if (state.options.include_docs) {
+    batch.documents = IncludedDocuments(state.database, reader, page.heads, *state.options.include_docs);
+  }
+
+  state.rows_given += batch.rows.size();
+  state.at_end = page.is_last && !stopped_at;
+  state.from = stopped_at.value_or(page.reached);
+  if (!state.is_descending()) {
+    state.position = state.from;
+  } else if (!batch.rows.empty()) {
+    state.position = batch.rows.back().sequence;
+  }
+  if (batch.rows.size() < wanted)
+    state.filtered_page_size = std::min(max_page_size, state.filtered_page_size * 2);
+  return batch;
+}
+
+bool ChangesCursor::is_caught_up() const { return state_->at_end || is_finished(); }
+
+bool ChangesCursor::is_finished() const {
+  return state_->rows_left() == 0 || (state_->is_descending() && state_->at_end);
+}
+
+Sequence ChangesCursor::position() const { return state_->position; }
+
+std::string ChangesCursor::last_seq() const { return sequence_text(state_->database.store(), position()); }
+
+uint64_t ChangesCursor::pending() const {
+  const DocumentStore& store = state_->database.store();
+  if (state_->at_end || store.is_deleted()) return 0;
+  if (!state_->is_descending()) return store.count_changes_after(state_->from);
+  const DatabaseState now = store.state();
+  const uint64_t total = now.doc_count + now.deleted_count;
+  return total - std::min(total, store.count_changes_after(state_->from - 1));
+}
+
+Subscription ChangesCursor::watch(std::function<void()> listener) const {
+  return state_->database.store().watch(std::move(listener));
+}
+
+void ChangesCursor::append_row(Payload& out, const ChangesBatch& batch, size_t index) const {
+  const ChangesOptions& options = state_->options;
+  const Change& row = batch.rows[index];
+  std::string& text = out.text();
+  if ((batch.rows_before + index + 1) % options.seq_interval == 0) {
+    text += R"({"seq":")";
+    append_text(text, row.sequence);
+    text += '-';
+    text += state_->database.store().identity().instance;
+    text += R"(","id":)";
+  } else {
+    text += R"({"seq":null,"id":)";
+  }
+  append_json_string(text, row.id);
+  text += R"(,"changes":[)";
+  JsonWriter changes(text);
+  for (const Revision& revision : row.revisions) {
+    changes.next_value() += R"({"rev":)";
+    JsonWriter(text).value(revision.id);
+    text += '}';
+  }
+  text += row.deleted ? R"(],"deleted":true)" : "]";
+  if (options.include_docs) {
+    text += R"(,"doc":)";
+    if (options.fields.is_whole()) {
+      batch.documents.append(out, index);
+    } else {
+      std::string document;
+      batch.documents.append(document, index);
+      options.fields.append(text, JsonView::trusted(document));
+    }
+  }
+  text += '}';
+}
+
+}  // namespace coppice
