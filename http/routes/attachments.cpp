@@ -21,11 +21,18 @@ std::vector<Attachment>::iterator find_attachment(Document& document, std::strin
   return found;
 }
 
+RevId revision_to_read(const Request& request) {
+  // A client that resumes a download puts the attachment's own ETag in If-Match, and base64 has no hyphen.
+  if (request.header("If-Match").value_or("").find('-') != std::string_view::npos)
+    return requested_rev(request);
+  const auto rev = request.query("rev");
+  return rev ? RevId::parse(*rev) : RevId();
+}
+
 Response get_attachment(Context& context) {
   const Request& request = context.request();
   const std::string_view name = context.param("name");
-  const auto rev = request.query("rev");
-  ReadResult found = context.database().get(context.param("docid"), rev ? RevId::parse(*rev) : RevId(),
+  ReadResult found = context.database().get(context.param("docid"), revision_to_read(request),
                                             {.attachments = true, .only_attachment = name});
   const Attachment& attachment = *find_attachment(found.document, name);
   const std::string_view md5 = std::string_view(attachment.digest).substr(digest_prefix.size());
