@@ -15,7 +15,7 @@ namespace {
 /// Connects `send` and `getRow` for as long as it lives.
 class Connection {
  public:
-  Connection(Sandbox& sandbox, const TextSink* sink, const RowSource* rows) : sandbox_(sandbox) {
+  Connection(Sandbox& sandbox, const TextSink* sink, const NextRow* rows) : sandbox_(sandbox) {
     sandbox.sink = sink;
     sandbox.rows = rows;
   }
@@ -31,7 +31,8 @@ class Connection {
 };
 
 /// Calls the function with `subject`, which is a document, a list's head or nothing, and the request.
-Json render(Sandbox& sandbox, JsonView subject, JsonView request) {
+/// `instead`, if given, replaces whatever the function throws.
+Json render(Sandbox& sandbox, JsonView subject, JsonView request, const std::optional<Error>& instead = {}) {
   Json result;
   const auto fault = sandbox.attempt([&] {
     const LazyObject subject_argument(sandbox.runtime(), subject);
@@ -40,21 +41,18 @@ Json render(Sandbox& sandbox, JsonView subject, JsonView request) {
     result = to_json(sandbox.runtime(), returned.get());
   });
   if (!fault) return result;
+  if (instead) throw Error(*instead);
   throw fault->named_error().value_or(
       Error("render_error", concat("function raised error: ", fault->describe())));
-}
-
-Json subject_of(const Document* document) {
-  return document ? document_json(*document, {.revisions = !is_local_id(document->id)}) : Json();
 }
 
 }  // namespace
 
 UpdateOutcome run_update(ScriptPool& pool, const DesignDocument& design, std::string_view name,
-                         const Document* document, JsonView request) {
+                         JsonView document, JsonView request) {
   const script::Lease sandbox =
       pool.borrow(design, Role::update, name, design.function(FunctionGroup::updates, name));
-  const Json result = render(*sandbox, subject_of(document), request);
+  const Json result = render(*sandbox, document, request);
   std::vector<JsonView> pair;
   for (const JsonView item : result.view().elements()) pair.push_back(item);
   pair.resize(2);
@@ -69,16 +67,19 @@ UpdateOutcome run_update(ScriptPool& pool, const DesignDocument& design, std::st
           .response = pair[1].is_string() ? json_object({{"body", pair[1]}}) : Json(pair[1])};
 }
 
-Json run_show(ScriptPool& pool, const DesignDocument& design, std::string_view name, const Document* document,
+Json run_show(ScriptPool& pool, const DesignDocument& design, std::string_view name, JsonView document,
               JsonView request, TextSink sink) {
   const script::Lease sandbox =
       pool.borrow(design, Role::show, name, design.function(FunctionGroup::shows, name));
   const Connection connection(*sandbox, &sink, nullptr);
-  return render(*sandbox, subject_of(document), request);
+  // A show that is not ready for a missing document is taken to have failed for that reason.
+  const bool is_missing = !document.exists() && request["id"].is_string();
+  return render(*sandbox, document, request,
+                is_missing ? std::optional(not_found("document not found")) : std::nullopt);
 }
 
 Json run_list(ScriptPool& pool, const DesignDocument& design, std::string_view name, JsonView head,
-              JsonView request, RowSource rows, TextSink sink) {
+              JsonView request, NextRow rows, TextSink sink) {
   const script::Lease sandbox =
       pool.borrow(design, Role::list, name, design.function(FunctionGroup::lists, name));
   const Connection connection(*sandbox, &sink, &rows);

@@ -2,7 +2,6 @@
 
 #include <string_view>
 
-#include "engine/document.hpp"
 #include "support/function_ref.hpp"
 #include "support/json.hpp"
 #include "views/design_document.hpp"
@@ -18,7 +17,7 @@ namespace coppice {
 /// Takes the text of a body, piece by piece.
 using TextSink = FunctionRef<void(std::string_view)>;
 /// Gives the next row, valid until the next call, or the missing value after the last.
-using RowSource = FunctionRef<JsonView()>;
+using NextRow = FunctionRef<JsonView()>;
 
 struct UpdateOutcome {
   /// What to save, or missing.
@@ -26,16 +25,16 @@ struct UpdateOutcome {
   Json response;
 };
 
-/// `document` may be null. It shows its `revs` as `_revisions`.
+/// `document` may be missing, here and in a show.
 UpdateOutcome run_update(ScriptPool& pool, const DesignDocument& design, std::string_view name,
-                         const Document* document, JsonView request);
+                         JsonView document, JsonView request);
 
 /// The body goes to `sink`, and the response's `body` is then empty.
-Json run_show(ScriptPool& pool, const DesignDocument& design, std::string_view name, const Document* document,
+Json run_show(ScriptPool& pool, const DesignDocument& design, std::string_view name, JsonView document,
               JsonView request, TextSink sink);
 
 /// `head` holds `total_rows` and `offset`. What `rows` or `sink` throws ends the function, and is thrown.
 Json run_list(ScriptPool& pool, const DesignDocument& design, std::string_view name, JsonView head,
-              JsonView request, RowSource rows, TextSink sink);
+              JsonView request, NextRow rows, TextSink sink);
 
 }  // namespace coppice

@@ -43,7 +43,7 @@ class Sandbox {
   std::string output;
   /// Where `send` and `getRow` lead. Set only during a call.
   const TextSink* sink = nullptr;
-  const RowSource* rows = nullptr;
+  const NextRow* rows = nullptr;
 
  private:
   class Host;
