@@ -1,5 +1,6 @@
 #include "views/script/lazy_object.hpp"
 
+#include <algorithm>
 #include <new>
 #include <span>
 
@@ -12,6 +13,10 @@ JSClassID lazy_class() {
     return JS_NewClassID(&fresh);
   }();
   return id;
+}
+
+bool needs_escape(char character) {
+  return character == '"' || character == '\\' || static_cast<unsigned char>(character) < 0x20;
 }
 
 }  // namespace
@@ -124,6 +129,7 @@ void LazyObject::create() {
     object_ = Value(context, JS_NULL);
     return;
   }
+  unscanned_ = body_.text().substr(1, body_.text().size() - 2);
   void* const memory = js_malloc(context, sizeof(Handle));
   if (!memory) throw PendingException{};
   object_ =
@@ -147,7 +153,7 @@ const LazyObject::Field* LazyObject::find(JSAtom name) {
   return &(fields_[field_count_++] = {JS_DupAtom(context, name), std::move(*value)});
 }
 
-std::optional<Value> LazyObject::convert(std::string_view name) const {
+std::optional<Value> LazyObject::convert(std::string_view name) {
   JSContext* const context = runtime_.context();
   if (document_ && name.starts_with('_')) {
     if (name == "_id" && !document_->id.empty()) return Value::string(context, document_->id);
@@ -158,10 +164,25 @@ std::optional<Value> LazyObject::convert(std::string_view name) const {
                                                            : !format_.extra_members.empty();
     if (is_added_by_format) return std::nullopt;
   }
-  // Text with half a surrogate pair would be looked up as U+FFFD.
-  if (name.find('\xED') != std::string_view::npos) return std::nullopt;
-  const JsonView value = body_[name];
+  if (std::any_of(name.begin(), name.end(), needs_escape)) return std::nullopt;
+  const JsonView value = find_in_body(name);
   return value.exists() ? from_json(runtime_, value, mutability_) : Value();
+}
+
+JsonView LazyObject::find_in_body(std::string_view name) {
+  for (const JsonMember& member : std::span(scanned_).first(scanned_count_)) {
+    if (member.raw_name() == name) return member.value;
+  }
+  JsonMember member;
+  for (std::string_view rest = unscanned_; !rest.empty();) {
+    take_json_item(rest, member);
+    if (scanned_count_ < scanned_.size()) {
+      scanned_[scanned_count_++] = member;
+      unscanned_ = rest;
+    }
+    if (member.raw_name() == name) return member.value;
+  }
+  return {};
 }
 
 void LazyObject::convert_the_rest() {

@@ -35,7 +35,8 @@ class LazyObject {
 
   void create();
   const Field* find(JSAtom name);
-  std::optional<Value> convert(std::string_view name) const;
+  std::optional<Value> convert(std::string_view name);
+  JsonView find_in_body(std::string_view name);
   void convert_the_rest();
 
   Runtime& runtime_;
@@ -45,9 +46,13 @@ class LazyObject {
   Mutability mutability_ = Mutability::writable;
   Value object_;
   Handle* handle_ = nullptr;
-  /// Each look-up scans the text, so past this many it is cheaper to convert everything.
+  /// Both are searched in order, so they are short. A script that reads more fields gets the whole object.
   std::array<Field, 12> fields_;
   size_t field_count_ = 0;
+  std::array<JsonMember, 24> scanned_;
+  size_t scanned_count_ = 0;
+  /// The body's members after those.
+  std::string_view unscanned_;
 };
 
 }  // namespace coppice::script
