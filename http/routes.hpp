@@ -16,6 +16,7 @@ void add_document_routes(Router& router);
 void add_document_form_routes(Router& router);
 void add_attachment_routes(Router& router);
 void add_bulk_docs_routes(Router& router);
+void add_changes_routes(Router& router);
 void add_find_routes(Router& router);
 void add_bulk_get_routes(Router& router);
 
@@ -28,6 +29,7 @@ inline void add_all_routes(Router& router) {
   add_document_form_routes(router);
   add_attachment_routes(router);
   add_bulk_docs_routes(router);
+  add_changes_routes(router);
   add_find_routes(router);
   add_bulk_get_routes(router);
 }
