@@ -215,6 +215,8 @@ TEST_CASE("globals last between uses and threads, but belong to one function of 
 TEST_CASE("a script that reaches a limit fails the call, even if it catches the failure", "[script]") {
   const Case cases[] = {
       {"for (;;) {}", "timed out"},
+      {"for (;;) new Promise(() => { for (;;) {} })", "timed out"},
+      {"for (;;) (async () => { for (;;) {} })()", "timed out"},
       {"/(a+)+$/.test('a'.repeat(60) + '!')", "timed out"},
       {"const s = 'x'.repeat(1e6); for (;;) s.toUpperCase()", "timed out"},
       {"emit({toJSON() { for (;;) {} }})", "timed out"},

@@ -78,8 +78,7 @@ Runtime::Runtime(const ScriptLimits& limits) {
   context_ = runtime ? JS_NewContext(runtime) : nullptr;
   if (!context_) throw std::bad_alloc();
   JS_SetContextOpaque(context_, this);
-  JS_SetInterruptHandler(
-      runtime, [](JSRuntime*, void* self) -> int { return static_cast<Runtime*>(self)->must_stop(); }, this);
+  JS_SetInterruptHandler(runtime, interrupt, this);
 
   const Value sample(context_, JS_NewObject(context_));
   known_ = {.object_prototype = Value(context_, JS_GetPrototype(context_, sample.get())),
@@ -135,6 +134,13 @@ bool Runtime::shield(FunctionRef<void()> body) noexcept {
 
 Value Runtime::evaluate(const std::string& code, const std::string& file_name) {
   return {context_, JS_Eval(context_, code.c_str(), code.size(), file_name.c_str(), JS_EVAL_TYPE_GLOBAL)};
+}
+
+int Runtime::interrupt(JSRuntime* runtime, void* self) {
+  if (!static_cast<Runtime*>(self)->must_stop()) return 0;
+  // No `catch` sees an interruption, but a promise swallows it. With no stack, nothing more can be called.
+  JS_SetMaxStackSize(runtime, 1);
+  return 1;
 }
 
 void* Runtime::reallocate(JSMallocState* state, void* bytes, size_t size) {

@@ -80,6 +80,7 @@ class Runtime {
  private:
   enum class Breach { none, time, memory };
 
+  static int interrupt(JSRuntime* runtime, void* self);
   static void* reallocate(JSMallocState* state, void* bytes, size_t size);
   bool may_allocate(size_t size);
   bool must_stop();

@@ -13,6 +13,8 @@
 // throws has no rows for that document. Running out of time or memory depends on the machine and the moment.
 // So a script cannot catch it, and the call throws Error "os_process_error". An index must then stop at the
 // document before and report the error: skipping it would make replicas, and rebuilds, disagree in silence.
+// QuickJS looks at the clock between a script's steps and inside regular expressions, but not inside one call
+// of another built-in function.
 namespace coppice {
 
 struct DesignDocument;
