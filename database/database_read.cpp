@@ -14,14 +14,32 @@ using Which = RevisionRequest::Which;
 /// Trees are small next to bodies, so more of them are read at once.
 constexpr size_t tree_batch = 512;
 
-template <class Item>
-std::vector<std::optional<DocumentRecord>> read_records(const DocumentReader& reader,
-                                                        std::span<const Item> items) {
-  std::vector<std::string_view> ids;
-  ids.reserve(items.size());
-  for (const Item& item : items) ids.push_back(item.id);
-  return reader.records(ids);
-}
+/// The records for a batch of requests. Replicators ask for a document's leaves one after another, and those
+/// requests share one tree.
+class RecordBatch {
+ public:
+  template <class Request>
+  RecordBatch(const DocumentReader& reader, std::span<const Request> requests) {
+    std::vector<std::string_view> ids;
+    ids.reserve(requests.size());
+    places_.reserve(requests.size());
+    for (const Request& request : requests) {
+      if (ids.empty() || ids.back() != request.id) ids.push_back(request.id);
+      places_.push_back(ids.size() - 1);
+    }
+    records_ = reader.records(ids);
+  }
+
+  /// Null if that request's document is unknown.
+  const DocumentRecord* operator[](size_t index) const {
+    const std::optional<DocumentRecord>& record = records_[places_[index]];
+    return record ? &*record : nullptr;
+  }
+
+ private:
+  std::vector<std::optional<DocumentRecord>> records_;
+  std::vector<size_t> places_;
+};
 
 /// Appends what a request asks for, in order of id as CouchDB does. Those that cannot be had come last, with
 /// no body.
@@ -80,9 +98,9 @@ class RequestReader {
     const size_t body_batch = requests.size() > 1 ? reader_.batch_size() : 1;
     for (size_t done = 0; done < requests.size();) {
       const auto batch = requests.subspan(done, std::min({requests.size() - done, tree_batch, body_batch}));
-      const auto records = read_records(reader_, batch);
+      const RecordBatch records(reader_, batch);
       for (size_t next = 0; next < batch.size();) {
-        const size_t count = load(batch.subspan(next), std::span(records).subspan(next), body_batch);
+        const size_t count = load(batch, records, next, body_batch);
         for (size_t index = 0; index < count; ++index, ++next) {
           assemble(batch[next], records[next], index);
           if (!visit(done + next, results_)) return;
@@ -93,26 +111,26 @@ class RequestReader {
   }
 
  private:
-  /// Loads the bodies of the first requests, until there are `wanted`. Returns how many requests that was.
-  size_t load(std::span<const RevisionRequest> requests,
-              std::span<const std::optional<DocumentRecord>> records, size_t wanted) {
+  /// Loads the bodies of the requests from `first` on, until there are `wanted`. Returns how many requests
+  /// that was.
+  size_t load(std::span<const RevisionRequest> requests, const RecordBatch& records, size_t first,
+              size_t wanted) {
     selected_.clear();
     starts_.assign(1, 0);
     std::vector<RevisionRef> stored;
-    size_t count = 0;
-    for (; count < requests.size() && stored.size() < wanted; ++count) {
-      select_revisions(requests[count], records[count] ? &*records[count] : nullptr, options_, selected_);
+    for (size_t index = first; index < requests.size() && stored.size() < wanted; ++index) {
+      select_revisions(requests[index], records[index], options_, selected_);
       for (size_t at = starts_.back(); at < selected_.size(); ++at) {
-        if (selected_[at].body != 0) stored.push_back({requests[count].id, selected_[at]});
+        if (selected_[at].body != 0) stored.push_back({requests[index].id, selected_[at]});
       }
       starts_.push_back(selected_.size());
     }
     bodies_ = reader_.load(stored);
     next_body_ = 0;
-    return count;
+    return starts_.size() - 1;
   }
 
-  void assemble(const RevisionRequest& request, const std::optional<DocumentRecord>& record, size_t index) {
+  void assemble(const RevisionRequest& request, const DocumentRecord* record, size_t index) {
     results_.clear();
     for (size_t at = starts_[index]; at < starts_[index + 1]; ++at) {
       ReadResult& result = results_.emplace_back();
@@ -180,7 +198,7 @@ ReadResult read_local(const Database& database, const RevisionRequest& request) 
   return {.document = std::move(*local)};
 }
 
-MissingRevisions find_missing(const DocumentRevisions& offered, const std::optional<DocumentRecord>& record) {
+MissingRevisions find_missing(const DocumentRevisions& offered, const DocumentRecord* record) {
   MissingRevisions lack;
   for (const RevId& rev : offered.revs) {
     if (!record || !record->tree.find(rev)) lack.missing.push_back(rev);
@@ -238,7 +256,7 @@ std::vector<MissingRevisions> Database::revs_diff(std::span<const DocumentRevisi
   std::vector<MissingRevisions> lacks;
   while (!offered.empty()) {
     const auto batch = offered.first(std::min(offered.size(), tree_batch));
-    const auto records = read_records(reader, batch);
+    const RecordBatch records(reader, batch);
     for (size_t index = 0; index < batch.size(); ++index) {
       MissingRevisions lack = find_missing(batch[index], records[index]);
       if (!lack.missing.empty()) lacks.push_back(std::move(lack));

@@ -11,6 +11,9 @@
 namespace coppice {
 namespace {
 
+/// Each may have a password, and hashing that takes a tenth of a second.
+constexpr size_t max_user_documents_from_member = 100;
+
 bool is_ordinary_id(std::string_view id) { return !is_design_id(id) && !is_local_id(id); }
 
 /// Runs a check of one document. A script that reached a limit fails the whole batch instead, because that is
@@ -76,6 +79,10 @@ WriteChecks::WriteChecks(const Database& database, WriteMode mode)
 }
 
 std::vector<WriteChecks::Refusal> WriteChecks::run(std::vector<Document>& documents) const {
+  if (documents.size() > max_user_documents_from_member && database_.holds_users() && !database_.is_admin()) {
+    throw Error("too_large", concat("Only admins may write more than ", max_user_documents_from_member,
+                                    " user documents at once."));
+  }
   for (Document& document : documents) check_form(document);
 
   std::vector<std::optional<Error>> errors(documents.size());

@@ -182,6 +182,14 @@ test('a malformed user document is refused, even from an admin', async () => {
     assertError(await users.put(userPath(name), account(name)), 403, 'forbidden');
 });
 
+test('nobody but an admin can queue up hundreds of passwords to hash', async () => {
+  const docs = Array.from({ length: 101 }, (_, n) =>
+    account(`many${n}`, { _id: `org.couchdb.user:many${n}` }),
+  );
+  assertError(await users.as().post('/_bulk_docs', { docs }), 413, 'too_large');
+  await users.save(docs);
+});
+
 test('with roles given twice, the value that is checked is the one stored', async () => {
   const signUp = (/** @type {string} */ roles) =>
     users.as().request('PUT', userPath('twice'), { body: `{"name":"twice","type":"user",${roles}}` });
