@@ -9,7 +9,7 @@ readonly root
 export CCACHE_BASEDIR=$root
 
 readonly build_packages=(
-  g++ cmake ninja-build ccache pkg-config
+  ca-certificates g++ cmake ninja-build ccache pkg-config
   libboost1.81-dev libboost-url1.81-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libicu-dev libleveldb-dev
   libpcre2-dev libsnappy-dev libspdlog-dev libssl-dev libuv1-dev libzstd-dev rapidjson-dev zlib1g-dev
 )
