@@ -125,6 +125,11 @@ TEST_CASE("emitted values become JSON as JSON.stringify makes it", "[script]") {
       {"emit(1); emit(1n)", ""},
       {"emit(1); (function deeper() { deeper() })()", ""},
       {"emit(1); require('outside')", ""},
+      {"emit(eval('1'))", ""},
+      {"emit(new Function('return 1')())", ""},
+      {"emit(emit.constructor('return 1')())", ""},
+      {"emit((function* () {}).constructor('yield 1')().next())", ""},
+      {"emit(emit instanceof Function, emit.constructor === Function)", "true true; "},
       {"emit(typeof std + typeof os + typeof print + typeof host)",
        R"("undefinedundefinedundefinedundefined" null; )"},
   };

@@ -37,7 +37,20 @@ const std::string_view common_prelude = R"js((host) => {
     throw ["error", "invalid_require_path", `The design document has no module at ${id}`];
   };
 
+  // As in CouchDB, so that a careless function cannot run a document's text as code.
+  function refuseCode() {
+    throw new EvalError("code cannot be made from strings here");
+  }
+  for (const sample of [function () {}, async function () {}, function* () {}, async function* () {}]) {
+    const { name, prototype } = sample.constructor;
+    const { [name]: value } = { [name]: function () { refuseCode(); } };
+    value.prototype = prototype;
+    Object.defineProperty(prototype, "constructor", { value });
+  }
+
   Object.assign(globalThis, {
+    eval: refuseCode,
+    Function: Function.prototype.constructor,
     require: requireFrom(""),
     toJSON: JSON.stringify,
     isArray: Array.isArray,

@@ -6,7 +6,7 @@
 // the sandbox's host functions.
 namespace coppice::script {
 
-/// `log`, `sum`, `toJSON`, `isArray` and `require`.
+/// `log`, `sum`, `toJSON`, `isArray` and `require`. It also disables `eval` and its like.
 extern const std::string_view common_prelude;
 
 /// `start`, `send`, `getRow`, `provides` and `registerType`. It returns the drivers `show` and `list`, which
