@@ -12,6 +12,6 @@ enum class Listing { all, design, local };
 /// Throws Error "query_parse_error", or what Database::require_listing throws.
 RowCursorPtr list_documents(const Database& database, Listing listing, const ViewQuery& query);
 /// Throws what list_documents would throw for bad options, without running the query.
-void check_listing_query(const Database& database, Listing listing, const ViewQuery& query);
+void check_listing_query(const Database& database, const ViewQuery& query);
 
 }  // namespace coppice

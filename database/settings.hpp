@@ -31,6 +31,10 @@ struct Settings {
   uint64_t max_purged_documents = 100;
   uint64_t max_purged_revisions = 1000;
 
+  /// [query_server_config] query_limit and partition_query_limit: the most rows that a view or listing gives.
+  uint64_t query_limit = uint64_t{1} << 28;
+  uint64_t partition_query_limit = uint64_t{1} << 28;
+
   /// [chttpd_auth] authentication_db
   std::string users_database = "_users";
   /// [chttpd_auth] iterations

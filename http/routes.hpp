@@ -11,6 +11,7 @@ inline constexpr std::string_view node_name = "coppice@127.0.0.1";
 void add_server_routes(Router& router);
 void add_session_routes(Router& router);
 void add_node_routes(Router& router);
+void add_view_routes(Router& router);
 void add_database_routes(Router& router);
 void add_document_routes(Router& router);
 void add_document_form_routes(Router& router);
@@ -24,6 +25,7 @@ inline void add_all_routes(Router& router) {
   add_server_routes(router);
   add_session_routes(router);
   add_node_routes(router);
+  add_view_routes(router);
   add_database_routes(router);
   add_document_routes(router);
   add_document_form_routes(router);

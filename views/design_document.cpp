@@ -4,6 +4,8 @@
 #include <array>
 
 #include "engine/document_json.hpp"
+#include "support/digest.hpp"
+#include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -93,8 +95,14 @@ void read_views(const Field& root, DesignDocument& design) {
       design.lib = Json(view.value);
     } else {
       design.views.push_back(read_view(std::move(name), view, design.is_mango() ? an_object : a_string));
+      const JsonView own = view.value["options"]["collation"];
+      const bool is_raw = (own.exists() ? own : design.options["collation"]).text() == R"("raw")";
+      if (is_raw) design.views.back().collation = Collation::raw;
     }
   }
+  design.views_signature = to_hex(digest(DigestKind::sha256, concat(design.language, '\0', views.value.text(),
+                                                                    '\0', design.options.text()))
+                                      .substr(0, 16));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "engine/document.hpp"
 #include "support/json.hpp"
+#include "views/collation.hpp"
 
 namespace coppice {
 
@@ -19,6 +20,8 @@ struct ViewDefinition {
   std::string reduce;
   /// The view's whole object, with its `options`. A Mango index is defined by this alone.
   Json json;
+  /// From the view's `options`, or else the design document's.
+  Collation collation = Collation::unicode;
 
   bool has_builtin_reduce() const { return reduce.starts_with('_'); }
 };
@@ -44,6 +47,8 @@ struct DesignDocument {
   std::vector<ViewDefinition> views;
   /// `views.lib`, the modules that map functions may require. It may be missing.
   Json lib;
+  /// Hex digits of a hash over the language, the views, `lib` and the options.
+  std::string views_signature;
   /// Empty if there is none.
   std::string validate_doc_update;
 

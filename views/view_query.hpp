@@ -7,11 +7,13 @@
 #include <string_view>
 
 #include "engine/store.hpp"
-#include "support/json.hpp"
+#include "support/json_writer.hpp"
 #include "support/payload.hpp"
 #include "views/index/index_set.hpp"
 
 namespace coppice {
+
+enum class ViewKind { map, map_reduce };
 
 /// The options of a query on a view or a listing, under CouchDB's names. Keys that were not given are
 /// missing.
@@ -44,7 +46,6 @@ struct ViewQuery {
   bool update_seq = false;
   /// Off, the result has no `total_rows` or `offset`. The rows are in order all the same.
   bool sorted = true;
-  bool stable = false;
   Freshness freshness = Freshness::current;
 
   /// Sets an option from a URL, where keys are JSON and the rest is plain text. Unknown names are ignored.
@@ -56,7 +57,9 @@ struct ViewQuery {
   /// How many elements of an array key tell groups apart. 0 puts all rows in one group.
   uint64_t grouping() const { return group_level.value_or(group.value_or(false) ? whole_key : 0); }
   /// Throws Error "query_parse_error" if the options contradict each other, or the kind of view.
-  void check(bool has_reduce, Collation collation) const;
+  void check(ViewKind kind) const;
+  /// Throws it if the range ends before it starts.
+  void check_range(Collation collation) const;
 };
 
 /// What a result says besides its rows.

@@ -45,7 +45,8 @@ class Reducer {
   virtual void add_summary(std::string_view summary) = 0;
   /// Bytes to store for what was added. Empty if the reduction failed: queries then read the rows.
   virtual std::string take_summary() = 0;
-  /// The reduction of what was added, or of no rows never. Throws the Error to report for this group.
+  /// The reduction of what was added, which must be something. Error "reduce_overflow_error" concerns this
+  /// group alone.
   virtual Json take_value() = 0;
 };
 
@@ -55,7 +56,8 @@ struct IndexDefinition {
   std::string signature;
   /// "_design/x", for progress reports.
   std::string design_id;
-  Collation collation = Collation::unicode;
+  /// One for each view, or none if all are `unicode`.
+  std::vector<Collation> collations;
   /// Rows are ordered by their document's partition first: see partition_prefix.
   bool partitioned = false;
   /// Design documents are mapped too.
@@ -64,8 +66,12 @@ struct IndexDefinition {
   bool auto_update = true;
 
   /// One for each view: makes its Reducer, or is empty if it has none. Any thread may call these.
-  std::vector<std::function<std::unique_ptr<Reducer>()>> reducers{1};
+  std::vector<std::function<std::unique_ptr<Reducer>()>> reducers = {nullptr};
   std::function<std::unique_ptr<RowSource>()> row_source;
+
+  Collation collation_of(size_t view) const {
+    return collations.empty() ? Collation::unicode : collations[view];
+  }
 };
 
 using IndexDefinitionPtr = std::shared_ptr<const IndexDefinition>;

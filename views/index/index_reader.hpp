@@ -9,6 +9,7 @@
 namespace coppice {
 
 class IndexStorage;
+class Tree;
 struct IndexState;
 
 /// One index at one moment. It pins old data, so do not keep one for an idle client. Any thread may read.
@@ -33,8 +34,12 @@ class IndexReader {
             FunctionRef<bool(const IndexRow&)> visit) const;
   /// Adds the rows to `reducer`, which must be of the view's own kind, as summaries where it can.
   void reduce(size_t view, const KeyRange& range, Reducer& reducer) const;
+  /// False if some reduction failed or was too large to store, so that `reduce` may read many rows.
+  bool is_summarised(size_t view) const;
 
  private:
+  Tree tree(size_t view) const;
+
   // Declared first, because a store must outlive its snapshots.
   std::shared_ptr<IndexStorage> storage_;
   std::shared_ptr<const Snapshot> snapshot_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/engine.hpp"
+#include "support/error.hpp"
 #include "views/index/index_reader.hpp"
 
 namespace coppice {
@@ -28,6 +29,7 @@ struct IndexInfo {
   uint64_t active_bytes = 0;
   uint64_t file_bytes = 0;
   bool updating = false;
+  bool compacting = false;
   uint64_t waiting_clients = 0;
 };
 
@@ -41,6 +43,17 @@ struct IndexTask {
   uint64_t started_on = 0;
   uint64_t updated_on = 0;
 };
+
+/// Runs `query` once more if it meets damage, since an index that is found damaged is built anew.
+template <class Query>
+auto retry_after_damage(const Query& query) {
+  try {
+    return query();
+  } catch (const Error& error) {
+    if (error.name() != "corruption") throw;
+  }
+  return query();
+}
 
 /// The indexes of one data folder, in a store of their own that is opened at first use and can always be
 /// rebuilt. Any thread may call any method.

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "views/design_document.hpp"
+#include "views/index/index_definition.hpp"
+
+namespace coppice {
+
+class ScriptPool;
+
+/// The one index that holds a design document's JavaScript views, in their order, so that each document is
+/// read once for all of them. `partitioned` is the default for its option of that name.
+IndexDefinitionPtr map_reduce_definition(ScriptPool& scripts, std::shared_ptr<const DesignDocument> design,
+                                         bool partitioned);
+
+}  // namespace coppice

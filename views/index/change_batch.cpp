@@ -1,0 +1,92 @@
+#include "views/index/change_batch.hpp"
+
+#include <algorithm>
+
+#include "views/index/tuning.hpp"
+
+namespace coppice {
+
+ChangeBatch::ChangeBatch(const DocumentReader& reader, const IndexDefinition& definition, Sequence after,
+                         KeepGoing keep_going)
+    : reader_(reader), definition_(definition), keep_going_(keep_going), reached_(after) {}
+
+void ChangeBatch::run(ThreadPool& helpers, size_t helper_count) {
+  // A helper that starts late finds the batch ended, and must not keep its rows in memory until then.
+  for (size_t count = 0; count < helper_count && helpers.backlog() < helper_count; ++count) {
+    helpers.post([weak = weak_from_this()] {
+      if (const auto batch = weak.lock()) batch->work();
+    });
+  }
+  work();
+  std::unique_lock lock(mutex_);
+  all_idle_.wait(lock, [&] { return working_ == 0; });
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void ChangeBatch::work() {
+  std::unique_lock lock(mutex_);
+  if (ended_) return;
+  MappedRows& rows = *parts_.emplace_back(std::make_unique<MappedRows>(definition_));
+  ++working_;
+  lock.unlock();
+
+  std::exception_ptr failure;
+  try {
+    map_chunks(rows);
+    rows.sort();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+
+  lock.lock();
+  ended_ = true;
+  if (!failure_) failure_ = failure;
+  if (--working_ == 0) all_idle_.notify_all();
+}
+
+void ChangeBatch::map_chunks(MappedRows& rows) {
+  // The reader's state has been read, so copying it while another thread reads changes nothing.
+  const DocumentReader reader = reader_;
+  std::unique_ptr<RowSource> source;
+  for (size_t reported = 0;;) {
+    std::vector<DocumentHead> heads = next_chunk(rows.bytes() - reported);
+    if (heads.empty()) return;
+    reported = rows.bytes();
+    std::erase_if(heads, [&](const DocumentHead& head) {
+      if (!definition_.include_design && is_design_id(head.id)) return true;
+      if (head.winner().deleted) rows.remove(head.id);
+      return head.winner().deleted;
+    });
+    if (!source && !heads.empty()) source = definition_.row_source();
+    const std::vector<Document> documents = reader.load_winners(heads);
+    for (size_t index = 0; index < heads.size(); ++index) rows.map(*source, heads[index], documents[index]);
+  }
+}
+
+std::vector<DocumentHead> ChangeBatch::next_chunk(size_t bytes_added) {
+  const std::lock_guard lock(mutex_);
+  bytes_ += bytes_added;
+  const Sequence newest = reader_.state().update_seq;
+  ended_ = ended_ || reached_ >= newest || !keep_going_(reached_, bytes_);
+  if (ended_) return {};
+  const size_t wanted = std::min({reader_.batch_size(), index_tuning::chunk_documents, newest - reached_});
+  std::vector<DocumentHead> heads = reader_.changes(reached_, wanted);
+  reached_ = heads.size() < wanted ? newest : heads.back().sequence;
+  if (!heads.empty()) last_ = heads.back();
+  return heads;
+}
+
+std::vector<MappedRows*> ChangeBatch::parts() const {
+  std::vector<MappedRows*> parts;
+  for (const auto& part : parts_) parts.push_back(part.get());
+  return parts;
+}
+
+void ChangeBatch::advance(IndexState& state) const {
+  state.sequence = reached_;
+  if (!last_) return;
+  state.last_id = last_->id;
+  state.last_rev = last_->winner().id;
+}
+
+}  // namespace coppice

@@ -1,0 +1,242 @@
+#include "views/index/index.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <ctime>
+
+#include "support/error.hpp"
+#include "support/random.hpp"
+#include "views/index/change_batch.hpp"
+#include "views/index/tuning.hpp"
+
+namespace coppice {
+namespace {
+
+uint64_t unix_time() { return static_cast<uint64_t>(std::time(nullptr)); }
+
+/// Counts itself for as long as it lives.
+template <class Counter>
+class Counted {
+ public:
+  explicit Counted(Counter& counter) : counter_(counter) { ++counter_; }
+  ~Counted() { --counter_; }
+  Counted(const Counted&) = delete;
+  Counted& operator=(const Counted&) = delete;
+
+ private:
+  Counter& counter_;
+};
+
+/// Whether the database is the one that `index` was built from, or a later state of it.
+bool descends_from(const DocumentStore& database, const IndexState& index) {
+  const DocumentReader reader = database.read();
+  const DatabaseState& now = reader.state();
+  if (index.instance != database.identity().instance) return false;
+  if (index.sequence > now.update_seq || index.purge_seq > now.purge_seq) return false;
+  if (index.last_id.empty() || index.purge_seq < now.purge_seq) return true;
+  const std::optional<DocumentRecord> record = reader.record(index.last_id);
+  return record && record->tree.find(index.last_rev) != nullptr;
+}
+
+}  // namespace
+
+/// Brings an index up to one snapshot of its database, a commit for each batch. In one snapshot each document
+/// is among the changes once.
+class Index::Pass {
+ public:
+  Pass(Index& index, const DocumentStore& database, const IndexDefinition& definition, Urgency urgency)
+      : index_(index),
+        database_(database),
+        definition_(definition),
+        urgency_(urgency),
+        reader_(database.read()),
+        running_(index.resources_.running) {
+    for (const auto& make : definition.reducers) reducers_.push_back(make ? make() : nullptr);
+  }
+  ~Pass() {
+    const std::lock_guard lock(index_.mutex_);
+    index_.task_.reset();
+  }
+  Pass(const Pass&) = delete;
+  Pass& operator=(const Pass&) = delete;
+
+  void run() {
+    follow_purges();
+    first_ = index_.state()->sequence;
+    while (index_.state()->sequence < reader_.state().update_seq && !should_give_way()) map_batch();
+  }
+
+ private:
+  /// A purged document that still has leaves comes again among the changes.
+  void follow_purges() {
+    IndexState next = *index_.state();
+    if (next.purge_seq == reader_.state().purge_seq) return;
+    std::optional<std::vector<std::string>> ids = reader_.purged_since(next.purge_seq);
+    if (!ids) {
+      index_.start_anew(database_, definition_);
+      next = *index_.state();
+      ids.emplace();
+    }
+    std::sort(ids->begin(), ids->end());
+    ids->erase(std::unique(ids->begin(), ids->end()), ids->end());
+    MappedRows rows(definition_);
+    for (const std::string& id : *ids) rows.remove(id);
+    next.purge_seq = reader_.state().purge_seq;
+    if (std::binary_search(ids->begin(), ids->end(), next.last_id)) next.last_id.clear();
+    commit({&rows}, next);
+  }
+
+  void map_batch() {
+    IndexState next = *index_.state();
+    const auto keep_going = [&](Sequence reached, size_t bytes) {
+      if (index_.resources_.stopping) throw Error("service_unavailable", "The database is being closed.");
+      if (database_.is_deleted()) throw missing_database();
+      report_progress(reached);
+      const size_t share = index_tuning::batch_bytes / index_.resources_.running;
+      return bytes < std::max(share, index_tuning::min_batch_bytes) && !should_give_way();
+    };
+    const bool shares_out = urgency_ == Urgency::awaited &&
+                            reader_.state().update_seq - next.sequence >= index_tuning::parallel_changes;
+    const auto batch = std::make_shared<ChangeBatch>(reader_, definition_, next.sequence, keep_going);
+    batch->run(index_.resources_.helpers, shares_out ? core_count() - 1 : 0);
+    batch->advance(next);
+    commit(batch->parts(), next);
+  }
+
+  void commit(const std::vector<MappedRows*>& parts, IndexState& next) {
+    PageWriter pages(*index_.storage_, next);
+    MappedRows::merge(parts, pages, next, reducers_);
+    index_.publish(next, [&] { pages.commit(index_.name_); });
+  }
+
+  bool should_give_way() const {
+    return urgency_ == Urgency::background &&
+           (index_.waiting_ > 0 ||
+            std::chrono::steady_clock::now() - started_ > index_tuning::background_turn);
+  }
+
+  void report_progress(Sequence reached) {
+    const std::lock_guard lock(index_.mutex_);
+    if (!index_.task_) {
+      index_.task_ = {.database = database_.identity().name,
+                      .design_id = definition_.design_id,
+                      .total_changes = reader_.state().update_seq - first_,
+                      .started_on = unix_time()};
+    }
+    index_.task_->changes_done = reached - first_;
+    index_.task_->updated_on = unix_time();
+  }
+
+  Index& index_;
+  const DocumentStore& database_;
+  const IndexDefinition& definition_;
+  const Urgency urgency_;
+  const DocumentReader reader_;
+  const Counted<std::atomic<size_t>> running_;
+  const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  std::vector<std::unique_ptr<Reducer>> reducers_;
+  Sequence first_ = 0;
+};
+
+Index::Index(std::shared_ptr<IndexStorage> storage, UpdateResources& resources, const DocumentStore& database,
+             const IndexDefinition& definition)
+    : storage_(std::move(storage)),
+      resources_(resources),
+      name_{database.identity().space, definition.signature} {
+  std::optional<IndexState> stored = storage_->load_state(name_);
+  if (stored && stored->collator == collator_version() &&
+      stored->view_roots.size() == definition.reducers.size() && descends_from(database, *stored)) {
+    state_ = std::make_shared<const IndexState>(std::move(*stored));
+  } else {
+    start_anew(database, definition);
+  }
+}
+
+void Index::start_anew(const DocumentStore& database, const IndexDefinition& definition) {
+  IndexState empty{.instance = database.identity().instance,
+                   .collator = collator_version(),
+                   .view_roots = std::vector<std::string>(definition.reducers.size())};
+  std::memcpy(&empty.number, random_bytes(sizeof empty.number).data(), sizeof empty.number);
+  publish(empty, [&] {
+    storage_->discard(name_);
+    WriteBatch batch;
+    IndexStorage::put_state(batch, name_, empty);
+    storage_->write(batch);
+  });
+}
+
+void Index::publish(IndexState& next, FunctionRef<void()> write) {
+  std::unique_lock lock(mutex_);
+  // After a failed write the old snapshot stays, because the write may have been applied all the same.
+  if (!before_commit_) before_commit_ = storage_->snapshot();
+  lock.unlock();
+  write();
+  auto published = std::make_shared<const IndexState>(std::move(next));
+  lock.lock();
+  state_ = std::move(published);
+  before_commit_.reset();
+}
+
+std::shared_ptr<const IndexState> Index::state() const {
+  const std::lock_guard lock(mutex_);
+  return state_;
+}
+
+IndexReader Index::reader() const {
+  const std::lock_guard lock(mutex_);
+  return {storage_, before_commit_ ? before_commit_ : storage_->snapshot(), state_};
+}
+
+bool Index::covers(const DatabaseState& database) const {
+  const std::lock_guard lock(mutex_);
+  return state_->sequence >= database.update_seq && state_->purge_seq >= database.purge_seq;
+}
+
+void Index::update(const DocumentStore& database, const IndexDefinition& definition) {
+  const DatabaseState wanted = database.state();
+  if (covers(wanted)) return;
+  const Counted waiting(waiting_);
+  const std::lock_guard lock(update_mutex_);
+  if (!covers(wanted)) run_pass(database, definition, Urgency::awaited);
+}
+
+bool Index::update_in_background(const DocumentStore& database, const IndexDefinition& definition) {
+  const DatabaseState wanted = database.state();
+  if (covers(wanted)) return false;
+  if (const std::unique_lock lock(update_mutex_, std::try_to_lock); lock) {
+    run_pass(database, definition, Urgency::background);
+  }
+  return !covers(wanted);
+}
+
+void Index::run_pass(const DocumentStore& database, const IndexDefinition& definition, Urgency urgency) {
+  try {
+    Pass(*this, database, definition, urgency).run();
+    failed_ = false;
+  } catch (...) {
+    failed_ = true;
+    throw;
+  }
+}
+
+IndexInfo Index::info() const {
+  const std::shared_ptr<const IndexState> now = state();
+  uint64_t bytes = Subtree::decode(now->keys_root).bytes;
+  for (const std::string& root : now->view_roots) bytes += Subtree::decode(root).bytes;
+  // The store's estimate leaves out what is still in its log, where pages are not compressed.
+  const uint64_t compacted = storage_->disk_size(now->number);
+  return {.update_seq = now->sequence,
+          .purge_seq = now->purge_seq,
+          .active_bytes = bytes,
+          .file_bytes = compacted > 0 ? compacted : bytes + now->encode().size(),
+          .updating = task().has_value(),
+          .compacting = compacting,
+          .waiting_clients = waiting_};
+}
+
+std::optional<IndexTask> Index::task() const {
+  const std::lock_guard lock(mutex_);
+  return task_;
+}
+
+}  // namespace coppice

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+
+#include "support/thread_pool.hpp"
+#include "views/index/index_set.hpp"
+#include "views/index/index_storage.hpp"
+
+namespace coppice {
+
+class MappedRows;
+
+/// What the updates of a data folder's indexes share.
+struct UpdateResources {
+  ThreadPool helpers{core_count()};
+  std::atomic<size_t> running = 0;
+  std::atomic<bool> stopping = false;
+};
+
+/// One index of one database. One thread at a time updates it, and any number read it meanwhile.
+class Index {
+ public:
+  /// Takes up the stored index, unless it does not fit the database or the collator.
+  Index(std::shared_ptr<IndexStorage> storage, UpdateResources& resources, const DocumentStore& database,
+        const IndexDefinition& definition);
+
+  IndexReader reader() const;
+  bool covers(const DatabaseState& database) const;
+
+  /// Returns once the index covers the database as it is now.
+  void update(const DocumentStore& database, const IndexDefinition& definition);
+  /// Updates it on this thread alone, for a short turn, and gives way to `update`. True if it needs another.
+  bool update_in_background(const DocumentStore& database, const IndexDefinition& definition);
+  /// Whether the last update threw. Trying again unasked would only waste the same time.
+  bool has_failed() const { return failed_; }
+
+  /// For the owner to keep from queueing the same work twice.
+  std::atomic<bool> update_queued = false;
+  std::atomic<bool> compacting = false;
+
+  IndexInfo info() const;
+  std::optional<IndexTask> task() const;
+  void reclaim_space() const { storage_->reclaim(state()->number); }
+
+ private:
+  enum class Urgency { awaited, background };
+  class Pass;
+
+  std::shared_ptr<const IndexState> state() const;
+  void start_anew(const DocumentStore& database, const IndexDefinition& definition);
+  void run_pass(const DocumentStore& database, const IndexDefinition& definition, Urgency urgency);
+  /// Lets `write` store a new state, and then shows it to readers.
+  void publish(IndexState& next, FunctionRef<void()> write);
+
+  std::shared_ptr<IndexStorage> storage_;
+  UpdateResources& resources_;
+  IndexName name_;
+
+  std::mutex update_mutex_;
+  std::atomic<uint64_t> waiting_ = 0;
+  std::atomic<bool> failed_ = false;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const IndexState> state_;
+  /// Set while a commit is removing pages that `state_` still leads to.
+  std::shared_ptr<const Snapshot> before_commit_;
+  std::optional<IndexTask> task_;
+};
+
+}  // namespace coppice

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/rev_tree.hpp"
+
+namespace coppice {
+
+/// An index's record, written with the pages of each update.
+struct IndexState {
+  /// Prefixes its pages. It is random, and an index that is built anew gets another.
+  uint64_t number = 0;
+  /// The DatabaseIdentity::instance and the collator_version that it was built from.
+  std::string instance;
+  std::string collator;
+
+  Sequence sequence = 0;
+  uint64_t purge_seq = 0;
+  /// The last revision that was mapped, if it has not been purged. A database that lacks it has been put back
+  /// to an earlier copy, whatever its sequence has reached since.
+  std::string last_id;
+  RevId last_rev;
+
+  uint64_t next_page = 1;
+  /// Each view's root, an encoded Subtree.
+  std::vector<std::string> view_roots;
+  /// The root of the tree that leads from each document's id to its rows' keys.
+  std::string keys_root;
+
+  std::string encode() const;
+  /// Throws Error "corruption".
+  static IndexState decode(std::string_view encoded);
+};
+
+}  // namespace coppice

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/store.hpp"
+#include "views/index/index_state.hpp"
+#include "views/index/page_cache.hpp"
+
+namespace coppice {
+
+/// Names an index's record.
+struct IndexName {
+  /// DatabaseIdentity::space.
+  uint64_t space = 0;
+  std::string signature;
+
+  auto operator<=>(const IndexName&) const = default;
+};
+
+/// The store that holds every index of a data folder. docs/views.md describes its keys. It lies in a numbered
+/// subfolder, so that a damaged one can be replaced while readers still hold it. Any thread may call any
+/// method. Those that throw Error "corruption" also mark it as damaged.
+class IndexStorage {
+ public:
+  /// Opens the newest store in `folder`, or starts an empty one if that is damaged or of another format.
+  explicit IndexStorage(const std::string& folder);
+  ~IndexStorage();
+  static bool exists(const std::string& folder);
+
+  bool is_damaged() const { return damaged_; }
+  std::shared_ptr<const Snapshot> snapshot() { return store_->snapshot(); }
+  void write(const WriteBatch& batch);
+
+  std::optional<IndexState> load_state(const IndexName& name);
+  static void put_state(WriteBatch& batch, const IndexName& name, const IndexState& state);
+  /// The indexes of one database, or of all.
+  std::vector<IndexName> list(std::optional<uint64_t> space);
+  /// Forgets an index, and leaves its pages for clear_discarded.
+  void discard(const IndexName& name);
+  void clear_discarded(FunctionRef<bool()> keep_going);
+
+  PageCache& cache() { return cache_; }
+  PagePtr load_page(const Snapshot& snapshot, PageAddress address);
+  static std::string page_key(PageAddress address);
+  uint64_t disk_size(uint64_t index_number);
+  void reclaim(uint64_t index_number);
+
+ private:
+  bool open(const std::string& path);
+  void watching_for_damage(FunctionRef<void()> action);
+
+  std::string path_;
+  std::unique_ptr<Store> store_;
+  PageCache cache_;
+  std::atomic<bool> damaged_ = false;
+};
+
+}  // namespace coppice

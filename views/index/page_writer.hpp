@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "views/index/index_storage.hpp"
+
+namespace coppice {
+
+/// The pages that one commit to an index adds and removes. New pages may be written early, since nothing
+/// leads to them until the commit; if that never comes, the next update writes over them.
+class PageWriter {
+ public:
+  /// Numbers for new pages are taken from `state`.
+  PageWriter(IndexStorage& storage, IndexState& state);
+
+  /// Reads a page, which the commit then removes.
+  PagePtr take(uint64_t number);
+  uint64_t add(PagePtr page);
+  void commit(const IndexName& name);
+
+ private:
+  IndexStorage& storage_;
+  IndexState& state_;
+  std::shared_ptr<const Snapshot> snapshot_;
+  WriteBatch batch_;
+  /// The pages in `batch_`, which have the latest numbers.
+  std::vector<PagePtr> unwritten_;
+  std::vector<uint64_t> taken_;
+};
+
+}  // namespace coppice

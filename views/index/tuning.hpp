@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+namespace coppice::index_tuning {
+
+/// A change rewrites one page on each level, and a range reduce adds up about one on each, so pages are
+/// small.
+inline constexpr size_t page_bytes = 4096;
+/// However large keys and summaries are, the tree must still branch.
+inline constexpr size_t min_children = 4;
+/// A reduction that has grown past this is not shrinking, and storing it on every level would fill the disk.
+inline constexpr size_t max_summary_bytes = 16 << 10;
+
+/// Decoded pages, for all indexes together.
+inline constexpr size_t page_cache_bytes = size_t{40} << 20;
+/// The store's own cache would only hold the same pages again.
+inline constexpr size_t store_cache_bytes = size_t{1} << 20;
+inline constexpr size_t store_write_buffer_bytes = size_t{8} << 20;
+/// A large update writes its new pages in pieces of this size before the commit that makes them count.
+inline constexpr size_t spill_bytes = size_t{1} << 20;
+
+/// Mapped rows that wait to be merged, shared among the updates that are running. Rows in random order touch
+/// every page, so the larger the batch, the fewer times a build rewrites the tree.
+inline constexpr size_t batch_bytes = size_t{64} << 20;
+inline constexpr size_t min_batch_bytes = size_t{2} << 20;
+/// Documents that a thread takes at once: few enough to share out, and enough to be read together.
+inline constexpr size_t chunk_documents = 512;
+/// With fewer changes than this, waking other threads costs more than it saves.
+inline constexpr size_t parallel_changes = 1024;
+
+/// Indexes follow a database once it has been quiet this long, so that they do not slow a bulk load, and a
+/// client that writes and then queries does not find the work half done by another thread.
+inline constexpr std::chrono::milliseconds quiet_time{500};
+/// One that is never quiet is followed this often.
+inline constexpr std::chrono::seconds longest_lag{10};
+/// How long one index maps in the background before others have their turn.
+inline constexpr std::chrono::seconds background_turn{2};
+
+}  // namespace coppice::index_tuning
