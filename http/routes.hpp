@@ -20,6 +20,7 @@ void add_bulk_docs_routes(Router& router);
 void add_changes_routes(Router& router);
 void add_find_routes(Router& router);
 void add_bulk_get_routes(Router& router);
+void add_design_function_routes(Router& router);
 
 inline void add_all_routes(Router& router) {
   add_server_routes(router);
@@ -34,6 +35,7 @@ inline void add_all_routes(Router& router) {
   add_changes_routes(router);
   add_find_routes(router);
   add_bulk_get_routes(router);
+  add_design_function_routes(router);
 }
 
 }  // namespace coppice::http

@@ -7,7 +7,7 @@
 
 #include "support/function_ref.hpp"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's name.
 
 namespace coppice {
 

@@ -38,8 +38,8 @@ std::optional<Error> Fault::named_error() const {
   return Error(text_of(items[1]), text_of(items[2]));
 }
 
-Error Fault::to_error(std::string otherwise) const {
-  return named_error().value_or(Error(name.empty() ? std::move(otherwise) : name, message));
+Error Fault::to_error(const std::string& otherwise) const {
+  return named_error().value_or(Error(name.empty() ? otherwise : name, message));
 }
 
 std::string text_of(JsonView value) { return value.is_string() ? value.string() : std::string(value.text()); }

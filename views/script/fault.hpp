@@ -25,7 +25,7 @@ struct Fault {
   /// The error named by `["error", name, reason]` or `{error, reason}`, the forms that CouchDB passes on.
   std::optional<Error> named_error() const;
   /// That, or else one named after the Error object, or else `otherwise`.
-  Error to_error(std::string otherwise) const;
+  Error to_error(const std::string& otherwise) const;
 };
 
 /// A string's characters, or any other value's JSON.
