@@ -251,6 +251,24 @@ TEST_CASE("after a limit is reached, and raised, the function works again", "[sc
   CHECK(map() == "4000000 null; ");
 }
 
+TEST_CASE("no memory is kept from one document to the next", "[script]") {
+  ScriptPool pool({.memory_bytes = 1 << 20});
+  const DesignDocument design = design_with_view(R"(doc => {
+    emit([doc._id, doc[doc._id], doc.list], new Date(0));
+    if (doc.step == 1) emit({...doc}, doc);
+    if (doc.step == 2) { const cycle = {doc}; cycle.self = cycle; }
+    if (doc.step == 3) throw Object.assign(new Error(doc._id), {doc});
+  })");
+  MapFunction function(pool, design, design.views[0]);
+  size_t rows = 0;
+  for (int index = 0; index < 20'000; ++index) {
+    const std::string id = concat(index, std::string(300, 'x'));
+    const Json body = json_object({{"step", index % 4}, {id, id}, {"list", std::vector{id}}});
+    rows += function.map({.id = id, .body = body.text()}).size();
+  }
+  CHECK(rows == 20'000);
+}
+
 TEST_CASE("a reduce gets keys with ids, then its own results", "[script]") {
   ScriptPool pool;
   const DesignDocument design = design_with_view(
