@@ -160,10 +160,13 @@ Response feed_response(const Request& request, const FeedOptions& options,
   auto stream = std::make_unique<FeedStream>(options, std::move(source));
   if (options.kind == FeedKind::normal) return Response::json_stream(Status::ok, std::move(stream));
   // Live feeds are not compressed: a compressor would take ten times the memory of an idle feed.
-  const std::string_view json_type =
-      request.accepts("application/json") ? "application/json" : "text/plain; charset=utf-8";
-  return Response::stream(Status::ok, options.kind == FeedKind::eventsource ? "text/event-stream" : json_type,
-                          std::move(stream));
+  if (options.kind == FeedKind::eventsource) {
+    return Response::stream(Status::ok, "text/event-stream", std::move(stream))
+        .with_header("Cache-Control", "no-cache");
+  }
+  return Response::stream(
+      Status::ok, request.accepts("application/json") ? "application/json" : "text/plain; charset=utf-8",
+      std::move(stream));
 }
 
 }  // namespace coppice::http
