@@ -67,13 +67,14 @@ struct ChangesCursor::State {
     ChangeFilter filter(database, reader, options, heads);
     std::optional<Sequence> stopped_at;
     rows.reserve(std::min(wanted, heads.size()));
-    for (DocumentHead& head : heads) {
+    for (size_t i = 0; i < heads.size(); ++i) {
+      DocumentHead& head = heads[i];
       const Sequence sequence = head.sequence;
       if (std::vector<Revision> revisions = filter.select(head); !revisions.empty()) {
         rows.push_back({head.id, sequence, head.winner().deleted, std::move(revisions)});
-        if (DocumentHead& kept = heads[rows.size() - 1]; &kept != &head) kept = std::move(head);
+        if (rows.size() <= i) heads[rows.size() - 1] = std::move(head);
       }
-      if (&head != &heads.back() && (rows.size() == wanted || filter.is_spent())) {
+      if (i + 1 < heads.size() && (rows.size() == wanted || filter.is_spent())) {
         stopped_at = sequence;
         break;
       }

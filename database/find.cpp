@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "database/find_source.hpp"
 #include "database/folder.hpp"
@@ -59,8 +60,18 @@ struct FindCursor::State {
     if (index) source = FindSource::by_index(database, query, plan, std::move(reader), std::move(*index));
   }
 
+  /// An index that is found damaged is built anew. So start again, once, if nothing has been given yet.
+  std::vector<FindSource::Match> next_matches() try {
+    return source->next(wanted());
+  } catch (const Error& error) {
+    if (error.name() != "corruption" || returned > 0 || std::exchange(has_restarted, true)) throw;
+    source.reset();
+    skipped = 0;
+    return {};
+  }
+
   void step(FunctionRef<void(JsonView)> visit) {
-    std::vector<FindSource::Match> matches = source->next(wanted());
+    std::vector<FindSource::Match> matches = next_matches();
     const size_t to_skip = std::min<uint64_t>(query.skip - skipped, matches.size());
     skipped += to_skip;
     if (to_skip == matches.size()) return;
@@ -119,6 +130,7 @@ struct FindCursor::State {
   uint64_t skipped = 0;
   uint64_t returned = 0;
   std::string last_position;
+  bool has_restarted = false;
 };
 
 FindCursor::FindCursor(Database database, mango::FindQuery query)
@@ -132,7 +144,8 @@ void FindCursor::read(FunctionRef<void(JsonView)> visit) {
   State& state = *state_;
   if (!is_done() && !state.source) {
     state.open([&](IndexSet& set) {
-      return set.read(state.database.store(), state.definition(), state.freshness());
+      return retry_after_damage(
+          [&] { return set.read(state.database.store(), state.definition(), state.freshness()); });
     });
   }
   if (!is_done()) state.step(visit);

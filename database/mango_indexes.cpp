@@ -4,6 +4,7 @@
 
 #include "database/annotations.hpp"
 #include "support/json_writer.hpp"
+#include "views/reduce/reducers.hpp"
 
 namespace coppice {
 namespace {
@@ -54,6 +55,7 @@ IndexDefinitionPtr define(const mango::JsonIndex& index, const DesignDocument& d
       .row_source = [shared = std::make_shared<const mango::JsonIndex>(index),
                      kind] { return std::make_unique<MangoRows>(shared, kind); },
   };
+  if (kind == RowValue::null) definition.reducers.front() = [] { return make_builtin_reducer("_count"); };
   return std::make_shared<const IndexDefinition>(std::move(definition));
 }
 
@@ -96,7 +98,7 @@ bool edit_design(const Database& database, std::string_view id, FunctionRef<bool
 bool is_mango(JsonView design) { return design["language"].string() == DesignDocument::mango; }
 
 Json new_design(const mango::IndexRequest& request) {
-  const Json design = json_object({{"language", DesignDocument::mango}});
+  Json design = json_object({{"language", DesignDocument::mango}});
   if (!request.partitioned) return design;
   return with_member(design, "options", json_object({{"partitioned", *request.partitioned}}));
 }
