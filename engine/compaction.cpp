@@ -16,43 +16,71 @@ constexpr uint64_t reclaim_slice_bytes = uint64_t{64} << 20;
 constexpr uint64_t min_bytes_worth_reclaiming = uint64_t{1} << 20;
 
 /// Stems the tree and forgets its old bodies. Returns those, or nothing if the tree is as it was.
-std::optional<std::vector<Sequence>> trim_tree(RevTree& tree, uint64_t revs_limit) {
+std::optional<std::vector<Sequence>> trim_tree(RevTree& tree, uint64_t revs_limit,
+                                               uint64_t kept_generations) {
   const size_t size = tree.size();
-  std::vector<Sequence> bodies = tree.drop_inner_bodies();
-  tree.stem(revs_limit);
+  std::vector<Sequence> bodies = tree.drop_inner_bodies(kept_generations);
+  for (const Sequence body : tree.stem(revs_limit)) bodies.push_back(body);
   if (bodies.empty() && tree.size() == size) return std::nullopt;
   return bodies;
 }
 
+/// Documents to trim, and for each, how many generations of ancestors keep their bodies.
+struct Trims {
+  std::vector<std::string_view> ids;
+  std::vector<uint64_t> kept_generations;
+
+  void add(std::string_view id, uint64_t kept) {
+    ids.push_back(id);
+    kept_generations.push_back(kept);
+  }
+};
+
+Trims with_ancestors(const DocumentReader& reader, std::span<const DocumentHead> heads,
+                     const NeedsAncestors& needs_ancestors, uint64_t kept_generations) {
+  std::vector<RevisionRef> winners;
+  for (const DocumentHead& head : heads) {
+    if (head.winner().id.generation() > 1 || head.leaves.size() > 1)
+      winners.push_back({head.id, head.winner()});
+  }
+  Trims trims;
+  for (std::span<const RevisionRef> rest = winners; !rest.empty();) {
+    const auto batch = rest.first(std::min(rest.size(), reader.batch_size()));
+    const std::vector<Document> loaded = needs_ancestors ? reader.load(batch) : std::vector<Document>();
+    for (size_t index = 0; index < batch.size(); ++index) {
+      trims.add(batch[index].id, needs_ancestors && needs_ancestors(loaded[index]) ? kept_generations : 0);
+    }
+    rest = rest.subspan(batch.size());
+  }
+  return trims;
+}
+
 /// Those of the documents that have something to trim, in groups of a size to commit. Found outside any
 /// commit, since most documents have none.
-std::vector<std::vector<std::string_view>> with_old_bodies(const DocumentReader& reader,
-                                                           const std::vector<DocumentHead>& heads) {
-  std::vector<std::string_view> ids;
-  for (const DocumentHead& head : heads) {
-    if (head.winner().id.generation() > 1 || head.leaves.size() > 1) ids.emplace_back(head.id);
-  }
-  std::vector<std::vector<std::string_view>> groups;
+std::vector<Trims> with_old_bodies(const DocumentReader& reader, const Trims& candidates) {
+  std::vector<Trims> groups;
   size_t bodies = bodies_per_commit;
-  auto records = reader.records(ids);
-  for (size_t index = 0; index < ids.size(); ++index) {
+  auto records = reader.records(candidates.ids);
+  for (size_t index = 0; index < records.size(); ++index) {
+    const uint64_t kept = candidates.kept_generations[index];
     const auto old =
-        records[index] ? trim_tree(records[index]->tree, reader.state().revs_limit) : std::nullopt;
+        records[index] ? trim_tree(records[index]->tree, reader.state().revs_limit, kept) : std::nullopt;
     if (!old) continue;
     if (bodies >= bodies_per_commit) {
       groups.emplace_back();
       bodies = 0;
     }
-    groups.back().push_back(ids[index]);
+    groups.back().add(candidates.ids[index], kept);
     bodies += old->size();
   }
   return groups;
 }
 
-void drop_old_bodies(DatabaseTransaction& transaction, std::span<const std::string_view> ids) {
+void drop_old_bodies(DatabaseTransaction& transaction, const Trims& trims) {
   std::vector<Sequence> bodies;
-  for (OpenDocument& document : transaction.open(ids)) {
-    const auto old = trim_tree(document.record.tree, transaction.state().revs_limit);
+  auto kept = trims.kept_generations.begin();
+  for (OpenDocument& document : transaction.open(trims.ids)) {
+    const auto old = trim_tree(document.record.tree, transaction.state().revs_limit, *kept++);
     if (!old) continue;
     bodies.insert(bodies.end(), old->begin(), old->end());
     transaction.save(document);
@@ -99,13 +127,17 @@ bool is_worth_compacting(const DatabaseState& state, uint64_t threshold_bytes) {
 void compact_database(Storage& storage, uint64_t space, CommitChange commit) {
   const auto read = [&] { return DocumentReader(storage.store->snapshot(), *storage.blobs, space); };
   const DatabaseState before = read().state();
+  const EngineOptions& options = storage.options;
+  const NeedsAncestors needs_ancestors = options.needs_ancestors ? options.needs_ancestors(read()) : nullptr;
   for (Sequence done = before.compacted_seq; done < before.update_seq;) {
     if (storage.housekeeping.is_stopping()) return;
-    const std::vector<DocumentHead> heads = read().changes(done, documents_per_step);
-    const auto groups = with_old_bodies(read(), heads);
-    for (const std::vector<std::string_view>& ids : groups) {
+    const DocumentReader reader = read();
+    const std::vector<DocumentHead> heads = reader.changes(done, documents_per_step);
+    const Trims candidates =
+        with_ancestors(reader, heads, needs_ancestors, options.kept_ancestor_generations);
+    for (const Trims& trims : with_old_bodies(reader, candidates)) {
       commit([&](DatabaseTransaction& transaction) {
-        drop_old_bodies(transaction, ids);
+        drop_old_bodies(transaction, trims);
         transaction.state().compacted_seq = done;
       });
     }

@@ -13,6 +13,8 @@ struct DatabaseState {
   uint64_t purge_seq = 0;
   uint64_t doc_count = 0;
   uint64_t deleted_count = 0;
+  /// Documents with more than one live leaf.
+  uint64_t conflict_count = 0;
   /// Grows whenever a design document or a setting changes, so caches of those know their age.
   uint64_t rules_version = 0;
   uint64_t revs_limit = 1000;
@@ -25,7 +27,7 @@ struct DatabaseState {
   uint64_t attachment_bytes = 0;
   /// An estimate of the bodies and attachments that were superseded since the last compaction.
   uint64_t stale_bytes = 0;
-  /// No document last changed at or before this holds an old body.
+  /// No document last changed at or before this holds an old body that compaction would drop.
   Sequence compacted_seq = 0;
 
   bool operator==(const DatabaseState&) const = default;

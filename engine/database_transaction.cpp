@@ -16,6 +16,7 @@ std::vector<OpenDocument> DatabaseTransaction::open(std::span<const std::string_
     document.record = decode_record(value);
     document.stored_sequence = document.record.sequence;
     document.was_deleted = decode_winner(value).deleted;
+    document.was_in_conflict = document.record.tree.has_conflict();
   });
   return documents;
 }
@@ -29,6 +30,7 @@ void DatabaseTransaction::save(const OpenDocument& document) {
     transaction_.erase(make_key(space_, KeyKind::change, document.stored_sequence));
     outcome_.vacated.push_back(document.stored_sequence);
   }
+  index_conflict(document);
   if (record.tree.empty()) {
     erase(KeyKind::document, document.id);
     return;
@@ -41,6 +43,17 @@ void DatabaseTransaction::save(const OpenDocument& document) {
   transaction_.put(make_key(space_, KeyKind::change, record.sequence), change_);
   has_row_.resize(state_.update_seq - stored_state_.update_seq);
   has_row_[record.sequence - stored_state_.update_seq - 1] = true;
+}
+
+void DatabaseTransaction::index_conflict(const OpenDocument& document) {
+  if (document.record.tree.has_conflict() == document.was_in_conflict) return;
+  if (document.was_in_conflict) {
+    --state_.conflict_count;
+    erase(KeyKind::conflict, document.id);
+  } else {
+    ++state_.conflict_count;
+    put(KeyKind::conflict, document.id, {});
+  }
 }
 
 void DatabaseTransaction::put_body(Sequence sequence, const Document& document, const StagedBlobs& staged) {

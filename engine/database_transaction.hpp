@@ -18,12 +18,14 @@ namespace coppice {
 struct OpenDocument {
   std::string_view id;
   DocumentRecord record;
-  /// As stored: its sequence, or 0 if it is new, and whether it was deleted.
+  /// As stored: its sequence, or 0 if it is new, and whether it was deleted or in conflict.
   Sequence stored_sequence = 0;
   bool was_deleted = false;
+  bool was_in_conflict = false;
 };
 
-/// Changes one database inside a commit, and keeps its counters, change rows and attachment counts true.
+/// Changes one database inside a commit, and keeps its counters, change rows, index of conflicts and
+/// attachment counts true.
 class DatabaseTransaction {
  public:
   /// Throws Error "not_found" if the database has been deleted.
@@ -65,6 +67,7 @@ class DatabaseTransaction {
     bool stored = false;
   };
 
+  void index_conflict(const OpenDocument& document);
   OpenBlob& blob_use(const std::string& blob);
   void save_blob_uses();
 

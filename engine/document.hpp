@@ -52,6 +52,8 @@ struct Document {
   /// A normal-form JSON object without the `_id`, `_rev`, `_deleted`, `_attachments` and like fields.
   std::string body = "{}";
   std::vector<Attachment> attachments;
+  /// Goes into an edit's id and is not stored, so that two equal edits can count as two.
+  uint64_t salt = 0;
 
   RevId rev() const { return revs.empty() ? RevId() : revs.front(); }
 };

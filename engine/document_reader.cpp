@@ -175,6 +175,19 @@ void DocumentReader::scan_ids(const IdRange& range, FunctionRef<bool(std::string
                   });
 }
 
+std::vector<std::string> DocumentReader::conflicted_ids(const IdRange& range, size_t limit) const {
+  // Resolved conflicts leave erased keys, which a scan need not walk over once it has every live one.
+  limit = std::min<uint64_t>(limit, state().conflict_count);
+  std::vector<std::string> ids;
+  if (limit == 0) return ids;
+  snapshot_->scan(range.under(make_key(space_, KeyKind::conflict)), range.direction,
+                  [&](std::string_view key, std::string_view /*value*/) {
+                    ids.emplace_back(key_name(key));
+                    return ids.size() < limit;
+                  });
+  return ids;
+}
+
 void DocumentReader::scan_sequences(Sequence after, FunctionRef<void(Sequence)> visit) const {
   snapshot_->scan(numbered_keys(space_, KeyKind::change, after + 1), Direction::ascending,
                   [&](std::string_view key, std::string_view /*value*/) {

@@ -86,6 +86,9 @@ class DocumentReader {
   /// Visits the same documents by id alone, until `visit` returns false.
   void scan_ids(const IdRange& range, FunctionRef<bool(std::string_view id)> visit) const;
 
+  /// The ids of up to `limit` documents that have more than one live leaf, from an index.
+  std::vector<std::string> conflicted_ids(const IdRange& range, size_t limit) const;
+
   /// Local documents, by their whole ids ("_local/x"). They have no history, and never replicate.
   std::optional<Document> local(std::string_view id) const;
   std::vector<Document> list_local(const IdRange& range, size_t limit) const;

@@ -113,8 +113,9 @@ Subscription DocumentStore::watch(std::function<void()> listener) {
   return runtime_->changed.subscribe(std::move(listener));
 }
 
-std::vector<WriteResult> DocumentStore::write(std::vector<Document> documents, WriteMode mode) {
-  PendingWrite pending(std::move(documents), mode, *storage_.blobs);
+std::vector<WriteResult> DocumentStore::write(std::vector<Document> documents, WriteMode mode,
+                                              WriteOptions options) {
+  PendingWrite pending(std::move(documents), mode, std::move(options), *storage_.blobs);
   storage_.committer.run(job([&](DatabaseTransaction& transaction) { pending.apply(transaction); }));
   return pending.take_results();
 }
@@ -122,7 +123,7 @@ std::vector<WriteResult> DocumentStore::write(std::vector<Document> documents, W
 void DocumentStore::write_async(std::vector<Document> documents, WriteMode mode, WriteCallback done) {
   std::shared_ptr<PendingWrite> pending;
   try {
-    pending = std::make_shared<PendingWrite>(std::move(documents), mode, *storage_.blobs);
+    pending = std::make_shared<PendingWrite>(std::move(documents), mode, WriteOptions(), *storage_.blobs);
   } catch (...) {
     done({}, current_error());
     return;

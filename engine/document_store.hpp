@@ -65,7 +65,7 @@ class DocumentStore : public std::enable_shared_from_this<DocumentStore> {
 
   /// Saves the documents, local ones too, in one commit. Each sees those before it, and has its own result.
   /// Throws, having saved nothing: "missing_stub", or "bad_request" for a replicated one with no revision.
-  std::vector<WriteResult> write(std::vector<Document> documents, WriteMode mode);
+  std::vector<WriteResult> write(std::vector<Document> documents, WriteMode mode, WriteOptions options = {});
   /// The same without waiting. `done` gets the results, or the error that write would throw, on the
   /// committing thread or on this one: it must only pass them on. Attachments are hashed and synced before
   /// this returns.

@@ -18,6 +18,21 @@ enum class WriteMode {
   replicate,
 };
 
+/// A document as it was read. The sequence is 0 for one that did not exist.
+struct ExpectedState {
+  std::string id;
+  uint64_t sequence = 0;
+};
+
+struct WriteOptions {
+  /// Writes to one of these fail with "conflict" if its history has changed in any way since it was read.
+  std::vector<ExpectedState> expected;
+  /// A conflict, or a change to any of `expected`, written or not, is thrown instead, and nothing is saved.
+  bool all_or_nothing = false;
+  /// A replicated revision that is known only as an ancestor gets its body. Otherwise it is a replay.
+  bool fill_ancestors = false;
+};
+
 struct WriteResult {
   std::string id;
   /// The new revision; on failure, the one that the document came with.
@@ -25,6 +40,8 @@ struct WriteResult {
   std::optional<Error> error;
   /// The sequence under which this write stored the revision's body, or 0 if it stored none.
   uint64_t body = 0;
+  /// Whether the document had more than one live leaf once the whole batch was written.
+  bool in_conflict = false;
 };
 
 /// Leaves of one document, to purge or that were purged.

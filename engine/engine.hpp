@@ -14,6 +14,9 @@ namespace coppice {
 
 enum class DatabaseEvent { created, updated, deleted };
 
+/// Whether a document, given as its winning revision, needs the bodies of its ancestors.
+using NeedsAncestors = std::function<bool(const Document&)>;
+
 struct EngineOptions {
   LevelDbOptions store;
   /// Compaction starts by itself once superseded revisions are estimated to take this much, and a third of
@@ -21,6 +24,10 @@ struct EngineOptions {
   uint64_t compaction_threshold_bytes = uint64_t{1} << 20;
   /// It waits this long first, so that a client can still read the revision that it has just replaced.
   uint32_t compaction_delay_ms = 10'000;
+  /// Asked at the start of a database's compaction, on its thread. Either function may be null, for "none".
+  std::function<NeedsAncestors(const DocumentReader&)> needs_ancestors;
+  /// Such documents keep the bodies that are at most this many generations older than a live leaf.
+  uint64_t kept_ancestor_generations = 100;
   /// Hears of every database's events, in commit order and on the committing thread: it must be quick.
   std::function<void(const DatabaseIdentity&, DatabaseEvent)> on_event;
 };

@@ -28,9 +28,10 @@ enum class KeyKind : char {
   purge = 16,
   blob_use = 18,
   blob = 20,
-  document = 22,
-  change = 24,
-  body = 26,
+  conflict = 22,
+  document = 24,
+  change = 26,
+  body = 28,
 };
 
 inline std::string space_prefix(uint64_t space) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/revision_ids.hpp"
 #include "support/digest.hpp"
 #include "support/encoding.hpp"
 #include "support/text.hpp"
@@ -9,19 +10,7 @@
 namespace coppice {
 namespace {
 
-/// Equal edits get equal ids on every replica. Every part has its length before it, so others differ.
-RevId next_rev(const Document& document, const RevId& parent) {
-  std::string header(1, document.deleted ? '\1' : '\0');
-  put_sized(header, parent.str());
-  put_varint(header, document.attachments.size());
-  for (const Attachment& attachment : document.attachments) {
-    put_sized(header, attachment.name);
-    put_sized(header, attachment.content_type);
-    put_sized(header, attachment.blob);
-  }
-  thread_local Hasher hasher(DigestKind::sha256);
-  return RevId::from_digest(parent.generation() + 1, hasher.update(header).update(document.body).finish());
-}
+Error conflict_over(const std::string& id) { return {"conflict", update_conflict().reason(), id}; }
 
 /// The number in a local document's revision, "0-N".
 uint64_t local_counter(const Document& document) {
@@ -73,11 +62,12 @@ uint64_t superseded_bytes(DatabaseTransaction& transaction, Sequence body, const
 
 }  // namespace
 
-PendingWrite::PendingWrite(std::vector<Document> documents, WriteMode mode, BlobStore& blobs)
+PendingWrite::PendingWrite(std::vector<Document> documents, WriteMode mode, WriteOptions options,
+                           BlobStore& blobs)
     : documents_(std::move(documents)),
       mode_(mode),
-      id_index_(documents_.size()),
-      conflicted_(documents_.size()) {
+      options_(std::move(options)),
+      entries_(documents_.size()) {
   std::vector<std::pair<std::string_view, uint32_t>> by_id;
   by_id.reserve(documents_.size());
   for (uint32_t index = 0; index < documents_.size(); ++index) {
@@ -98,10 +88,11 @@ PendingWrite::PendingWrite(std::vector<Document> documents, WriteMode mode, Blob
     by_id.emplace_back(document.id, index);
   }
 
+  for (const ExpectedState& expected : options_.expected) by_id.emplace_back(expected.id, UINT32_MAX);
   std::sort(by_id.begin(), by_id.end());
   for (const auto& [id, index] : by_id) {
     if (ids_.empty() || ids_.back() != id) ids_.push_back(id);
-    id_index_[index] = static_cast<uint32_t>(ids_.size() - 1);
+    if (index < entries_.size()) entries_[index].id_index = static_cast<uint32_t>(ids_.size() - 1);
   }
 }
 
@@ -128,35 +119,59 @@ void PendingWrite::prepare_attachment(Attachment& attachment, BlobStore& blobs) 
   }
 }
 
+std::vector<bool> PendingWrite::find_unexpected(std::span<const OpenDocument> stored) const {
+  std::vector<bool> unexpected(ids_.size());
+  for (const ExpectedState& expected : options_.expected) {
+    const size_t index = std::lower_bound(ids_.begin(), ids_.end(), expected.id) - ids_.begin();
+    if (stored[index].stored_sequence == expected.sequence) continue;
+    if (options_.all_or_nothing) throw conflict_over(expected.id);
+    unexpected[index] = true;
+  }
+  return unexpected;
+}
+
 void PendingWrite::apply(DatabaseTransaction& transaction) {
   std::vector<OpenDocument> stored = transaction.open(ids_);
+  const std::vector<bool> unexpected = find_unexpected(stored);
   for (size_t index = 0; index < documents_.size(); ++index) {
     Document& document = documents_[index];
+    Entry& entry = entries_[index];
     if (is_local_id(document.id)) {
       write_local(transaction, document);
+    } else if (unexpected[entry.id_index]) {
+      entry.refused = true;
     } else if (mode_ == WriteMode::replicate) {
-      write_replicated(transaction, stored[id_index_[index]], document);
+      entry.body = write_replicated(transaction, stored[entry.id_index], document);
     } else {
-      conflicted_[index] = !write_edit(transaction, stored[id_index_[index]], document);
+      entry.refused = !write_edit(transaction, stored[entry.id_index], document);
     }
+    if (entry.refused && options_.all_or_nothing) throw conflict_over(document.id);
   }
 
   std::vector<Sequence> stemmed_bodies;
+  std::vector<bool> in_conflict;
   for (OpenDocument& document : stored) {
+    in_conflict.push_back(document.record.tree.has_conflict());
     if (document.record.sequence == document.stored_sequence) continue;
     for (const Sequence body : document.record.tree.stem(transaction.state().revs_limit))
       stemmed_bodies.push_back(body);
     transaction.save(document);
   }
   transaction.erase_bodies(stemmed_bodies);
+  for (size_t index = 0; index < documents_.size(); ++index) {
+    entries_[index].in_conflict = !is_local_id(documents_[index].id) && in_conflict[entries_[index].id_index];
+  }
 }
 
 std::vector<WriteResult> PendingWrite::take_results() {
   std::vector<WriteResult> results(documents_.size());
   for (size_t index = 0; index < results.size(); ++index) {
+    const Entry& entry = entries_[index];
     results[index].rev = documents_[index].rev();
     results[index].id = std::move(documents_[index].id);
-    if (conflicted_[index]) results[index].error = update_conflict();
+    results[index].body = entry.body;
+    results[index].in_conflict = entry.in_conflict;
+    if (entry.refused) results[index].error = update_conflict();
   }
   return results;
 }
@@ -193,27 +208,40 @@ bool PendingWrite::write_edit(DatabaseTransaction& transaction, OpenDocument& st
   return true;
 }
 
-void PendingWrite::write_replicated(DatabaseTransaction& transaction, OpenDocument& stored,
-                                    Document& document) {
-  const RevTree& tree = stored.record.tree;
-  if (tree.find(document.revs.front()) == nullptr) {
+Sequence PendingWrite::write_replicated(DatabaseTransaction& transaction, OpenDocument& stored,
+                                        Document& document) {
+  RevTree& tree = stored.record.tree;
+  if (tree.find(document.rev()) == nullptr) {
     resolve_stubs(transaction, tree, std::span(document.revs).subspan(1), document);
+    return add_revision(transaction, stored, document);
   }
+
   add_revision(transaction, stored, document);
+  const auto is_stub = [](const Attachment& attachment) { return !attachment.content; };
+  if (!options_.fill_ancestors ||
+      std::any_of(document.attachments.begin(), document.attachments.end(), is_stub) ||
+      !tree.fill({document.rev(), document.deleted, transaction.state().update_seq + 1})) {
+    return 0;
+  }
+  stored.record.sequence = transaction.next_sequence();
+  transaction.put_body(stored.record.sequence, document, staged_);
+  return stored.record.sequence;
 }
 
-void PendingWrite::add_revision(DatabaseTransaction& transaction, OpenDocument& stored,
-                                const Document& document) {
+Sequence PendingWrite::add_revision(DatabaseTransaction& transaction, OpenDocument& stored,
+                                    const Document& document) {
   DocumentRecord& record = stored.record;
   const Sequence sequence = transaction.state().update_seq + 1;
   const MergeOutcome outcome =
       record.tree.merge({document.revs, document.deleted, sequence}, transaction.state().revs_limit);
-  if (!outcome.changed) return;
+  if (!outcome.changed) return 0;
   record.sequence = transaction.next_sequence();
   for (const Sequence body : outcome.superseded) {
     transaction.state().stale_bytes += superseded_bytes(transaction, body, document);
   }
-  if (outcome.new_leaf) transaction.put_body(sequence, document, staged_);
+  if (!outcome.new_leaf) return 0;
+  transaction.put_body(sequence, document, staged_);
+  return sequence;
 }
 
 }  // namespace coppice

@@ -12,26 +12,38 @@ class PendingWrite {
  public:
   /// Does all that does not depend on what is stored, so that other writers need not wait for it: checks the
   /// documents, and hashes and stages their attachments.
-  PendingWrite(std::vector<Document> documents, WriteMode mode, BlobStore& blobs);
+  PendingWrite(std::vector<Document> documents, WriteMode mode, WriteOptions options, BlobStore& blobs);
 
   void apply(DatabaseTransaction& transaction);
   std::vector<WriteResult> take_results();
 
  private:
+  /// What became of one of the documents.
+  struct Entry {
+    /// Its id's place in ids_.
+    uint32_t id_index = 0;
+    bool refused = false;
+    bool in_conflict = false;
+    Sequence body = 0;
+  };
+
   void prepare_attachment(Attachment& attachment, BlobStore& blobs);
+  /// For each of ids_, whether it is no longer as expected.
+  std::vector<bool> find_unexpected(std::span<const OpenDocument> stored) const;
   static void write_local(DatabaseTransaction& transaction, Document& document);
   /// False for a conflict.
   bool write_edit(DatabaseTransaction& transaction, OpenDocument& stored, Document& document);
-  void write_replicated(DatabaseTransaction& transaction, OpenDocument& stored, Document& document);
-  void add_revision(DatabaseTransaction& transaction, OpenDocument& stored, const Document& document);
+  /// These return the sequence under which they stored the body, or 0.
+  Sequence write_replicated(DatabaseTransaction& transaction, OpenDocument& stored, Document& document);
+  Sequence add_revision(DatabaseTransaction& transaction, OpenDocument& stored, const Document& document);
 
   std::vector<Document> documents_;
   WriteMode mode_;
+  WriteOptions options_;
   DatabaseTransaction::StagedBlobs staged_;
-  /// The distinct ids, local ones apart, and for each document its id's place among them.
+  /// The distinct ids that are written or expected, in order, local ones apart.
   std::vector<std::string_view> ids_;
-  std::vector<uint32_t> id_index_;
-  std::vector<bool> conflicted_;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace coppice

@@ -12,7 +12,8 @@ constexpr std::array state_fields = {
     &DatabaseState::update_seq,         &DatabaseState::purge_seq,     &DatabaseState::doc_count,
     &DatabaseState::deleted_count,      &DatabaseState::rules_version, &DatabaseState::revs_limit,
     &DatabaseState::purged_infos_limit, &DatabaseState::body_count,    &DatabaseState::body_bytes,
-    &DatabaseState::attachment_bytes,   &DatabaseState::stale_bytes,   &DatabaseState::compacted_seq};
+    &DatabaseState::attachment_bytes,   &DatabaseState::stale_bytes,   &DatabaseState::compacted_seq,
+    &DatabaseState::conflict_count};
 
 std::vector<Attachment> read_attachments(ByteReader& reader) {
   std::vector<Attachment> attachments(reader.count());

@@ -17,6 +17,8 @@ bool wins_over(const Revision& one, const Revision& other) {
   return one.deleted != other.deleted ? other.deleted : one.id > other.id;
 }
 
+bool is_live_leaf(const RevTree::Node& node) { return node.leaf && !node.revision.deleted; }
+
 void encode_revision(std::string& out, const Revision& revision) {
   revision.id.encode(out);
   put_varint(out, revision.body << 1 | (revision.deleted ? 1 : 0));
@@ -99,13 +101,32 @@ std::vector<Revision> RevTree::purge(std::span<const RevId> revs) {
   return keep_ancestry(remaining, UINT64_MAX);
 }
 
-std::vector<Sequence> RevTree::drop_inner_bodies() {
+std::vector<Sequence> RevTree::drop_inner_bodies(uint64_t kept_generations) {
+  std::vector<uint64_t> live_generations;
+  for (const Node& node : nodes_) {
+    if (is_live_leaf(node)) live_generations.push_back(node.revision.id.generation());
+  }
+  std::sort(live_generations.begin(), live_generations.end());
+
   std::vector<Sequence> bodies;
   for (Node& node : nodes_) {
-    if (!node.leaf && node.revision.body != 0) bodies.push_back(std::exchange(node.revision.body, 0));
+    if (node.leaf || node.revision.body == 0) continue;
+    const uint64_t generation = node.revision.id.generation();
+    const auto newer = std::upper_bound(live_generations.begin(), live_generations.end(), generation);
+    if (newer != live_generations.end() && *newer - generation <= kept_generations) continue;
+    bodies.push_back(std::exchange(node.revision.body, 0));
   }
   return bodies;
 }
+
+bool RevTree::fill(const Revision& revision) {
+  const uint32_t index = index_of(revision.id);
+  if (index == none || nodes_[index].revision.body != 0) return false;
+  nodes_[index].revision = revision;
+  return true;
+}
+
+bool RevTree::has_conflict() const { return std::count_if(nodes_.begin(), nodes_.end(), is_live_leaf) > 1; }
 
 const Revision& RevTree::winner() const {
   const Revision* best = nullptr;

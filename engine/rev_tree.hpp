@@ -47,6 +47,14 @@ struct MergeOutcome {
 /// Not for use by two threads at once, even to read.
 class RevTree {
  public:
+  static constexpr uint32_t none = UINT32_MAX;
+  struct Node {
+    Revision revision;
+    /// Its place among the nodes, or `none`.
+    uint32_t parent = none;
+    bool leaf = false;
+  };
+
   /// One id is one node: where a path names another parent for a known revision, the known one stays.
   /// Ancestry that stemming to `limit` would drop again is no change, so a replay stays harmless.
   MergeOutcome merge(const RevPath& path, uint64_t limit = UINT64_MAX);
@@ -54,8 +62,11 @@ class RevTree {
   std::vector<Sequence> stem(uint64_t limit);
   /// Removes those of `revs` that are leaves, and ancestors that only they had. Returns all it removed.
   std::vector<Revision> purge(std::span<const RevId> revs);
-  /// Forgets the bodies of all but the leaves, and returns them.
-  std::vector<Sequence> drop_inner_bodies();
+  /// Forgets and returns the bodies of all but the leaves, and the revisions that are at most
+  /// `kept_generations` older than a live leaf.
+  std::vector<Sequence> drop_inner_bodies(uint64_t kept_generations = 0);
+  /// Gives a body to a revision that is known only as an ancestor. False for any other.
+  bool fill(const Revision& revision);
 
   bool empty() const { return nodes_.empty(); }
   size_t size() const { return nodes_.size(); }
@@ -63,6 +74,8 @@ class RevTree {
   const Revision& winner() const;
   /// The winner first, then the rest in the order in which they would win.
   std::vector<Revision> leaves() const;
+  /// Whether more than one leaf is live.
+  bool has_conflict() const;
   /// Null if unknown. Valid until the tree changes, as are the pointers from history().
   const Revision* find(const RevId& rev) const;
   bool is_leaf(const RevId& rev) const;
@@ -70,6 +83,13 @@ class RevTree {
   std::vector<const Revision*> history(const RevId& rev) const;
   /// The leaves that are `rev` or descend from it, in winning order.
   std::vector<Revision> leaves_below(const RevId& rev) const;
+
+  /// In no order. A merge only appends, so places last until the tree is stemmed or purged.
+  std::span<const Node> nodes() const { return nodes_; }
+  /// A revision's place among the nodes, or `none`.
+  uint32_t index_of(const RevId& rev) const;
+  /// The leaves' places, in winning order.
+  std::vector<uint32_t> ranked_leaves() const;
 
   /// The encoding starts with the leaves, so that decode_leaves need not read the rest. Returns the
   /// size of that part.
@@ -79,17 +99,8 @@ class RevTree {
   static Revision decode_winner(ByteReader reader);
 
  private:
-  static constexpr uint32_t none = UINT32_MAX;
-  struct Node {
-    Revision revision;
-    uint32_t parent = none;
-    bool leaf = false;
-  };
-
-  uint32_t index_of(const RevId& rev) const;
   uint32_t add(Node node);
   bool keeps_parent_of(uint32_t node, uint64_t limit) const;
-  std::vector<uint32_t> ranked_leaves() const;
   /// Keeps only `leaves` and their ancestors to `depth`, and returns the rest.
   std::vector<Revision> keep_ancestry(const std::vector<uint32_t>& leaves, uint64_t depth);
 
