@@ -2,30 +2,16 @@
 
 #include <algorithm>
 #include <cstring>
-#include <ctime>
 
+#include "support/dates.hpp"
 #include "support/error.hpp"
 #include "support/random.hpp"
+#include "support/scope_exit.hpp"
 #include "views/index/change_batch.hpp"
 #include "views/index/tuning.hpp"
 
 namespace coppice {
 namespace {
-
-uint64_t unix_time() { return static_cast<uint64_t>(std::time(nullptr)); }
-
-/// Counts itself for as long as it lives.
-template <class Counter>
-class Counted {
- public:
-  explicit Counted(Counter& counter) : counter_(counter) { ++counter_; }
-  ~Counted() { --counter_; }
-  Counted(const Counted&) = delete;
-  Counted& operator=(const Counted&) = delete;
-
- private:
-  Counter& counter_;
-};
 
 /// Whether the database is the one that `index` was built from, or a later state of it.
 bool descends_from(const DocumentStore& database, const IndexState& index) {
@@ -49,18 +35,17 @@ class Index::Pass {
         database_(database),
         definition_(definition),
         urgency_(urgency),
-        reader_(database.read()),
-        running_(index.resources_.running) {
+        reader_(database.read()) {
     for (const auto& make : definition.reducers) reducers_.push_back(make ? make() : nullptr);
   }
-  ~Pass() {
-    const std::lock_guard lock(index_.mutex_);
-    index_.task_.reset();
-  }
-  Pass(const Pass&) = delete;
-  Pass& operator=(const Pass&) = delete;
 
   void run() {
+    ++index_.resources_.running;
+    const ScopeExit finish([this] {
+      --index_.resources_.running;
+      const std::lock_guard lock(index_.mutex_);
+      index_.task_.reset();
+    });
     follow_purges();
     first_ = index_.state()->sequence;
     while (index_.state()->sequence < reader_.state().update_seq && !should_give_way()) map_batch();
@@ -121,10 +106,10 @@ class Index::Pass {
       index_.task_ = {.database = database_.identity().name,
                       .design_id = definition_.design_id,
                       .total_changes = reader_.state().update_seq - first_,
-                      .started_on = unix_time()};
+                      .started_on = current_time()};
     }
     index_.task_->changes_done = reached - first_;
-    index_.task_->updated_on = unix_time();
+    index_.task_->updated_on = current_time();
   }
 
   Index& index_;
@@ -132,7 +117,6 @@ class Index::Pass {
   const IndexDefinition& definition_;
   const Urgency urgency_;
   const DocumentReader reader_;
-  const Counted<std::atomic<size_t>> running_;
   const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   std::vector<std::unique_ptr<Reducer>> reducers_;
   Sequence first_ = 0;
@@ -195,7 +179,8 @@ bool Index::covers(const DatabaseState& database) const {
 void Index::update(const DocumentStore& database, const IndexDefinition& definition) {
   const DatabaseState wanted = database.state();
   if (covers(wanted)) return;
-  const Counted waiting(waiting_);
+  ++waiting_;
+  const ScopeExit stop_waiting([this] { --waiting_; });
   const std::lock_guard lock(update_mutex_);
   if (!covers(wanted)) run_pass(database, definition, Urgency::awaited);
 }

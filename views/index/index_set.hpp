@@ -40,8 +40,8 @@ struct IndexTask {
   uint64_t changes_done = 0;
   uint64_t total_changes = 0;
   /// Seconds since 1970.
-  uint64_t started_on = 0;
-  uint64_t updated_on = 0;
+  int64_t started_on = 0;
+  int64_t updated_on = 0;
 };
 
 /// Runs `query` once more if it meets damage, since an index that is found damaged is built anew.

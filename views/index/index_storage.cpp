@@ -92,7 +92,9 @@ void IndexStorage::watching_for_damage(FunctionRef<void()> action) {
   } catch (const Error& error) {
     if (error.name() == "corruption" && !damaged_.exchange(true)) {
       write_log(LogLevel::warning, concat("The indexes are damaged, and will be rebuilt: ", error.reason()));
-      replace_file_durably(damage_mark(path_), error.reason());
+      // If this fails, the store has been replaced already, or the damage will be met again.
+      std::error_code ignored;
+      std::filesystem::create_directory(damage_mark(path_), ignored);
     }
     throw;
   }
