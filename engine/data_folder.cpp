@@ -61,6 +61,8 @@ std::string read_uuid(const std::string& folder) {
 
 }  // namespace
 
+bool is_data_folder(const std::string& path) { return std::filesystem::exists(path + "/coppice.json"); }
+
 DataFolder::DataFolder(const std::string& path)
     : path_(real_path(path)), lock_(take_lock(path_)), uuid_(read_uuid(path_)), spool_(path_ + "/spool") {
   describe_holder("a program");

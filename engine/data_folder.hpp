@@ -7,6 +7,9 @@
 
 namespace coppice {
 
+/// Whether `path` is a data folder already, which opening it would otherwise make it.
+bool is_data_folder(const std::string& path);
+
 /// Holds a data folder for this process alone, checks its format, and knows where things are in it.
 class DataFolder {
  public:
