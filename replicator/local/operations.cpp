@@ -1,0 +1,132 @@
+#include "replicator/local/operations.hpp"
+
+#include "replicator/local/arrivals.hpp"
+#include "support/text.hpp"
+
+namespace coppice::replication {
+namespace {
+
+// Each holds a file open until it has been stored.
+constexpr size_t most_large_parcels_per_fetch = 16;
+
+Json read_checkpoint(const Database& database, std::string_view id) {
+  if (id.empty()) return {};
+  try {
+    return Json::trusted(database.get(concat(local_prefix, id)).document.body);
+  } catch (const Error& error) {
+    if (error.name() != "not_found") throw;
+    return {};
+  }
+}
+
+/// Whether storing the cut history leaves the same tree as storing the whole would.
+bool continues(const RevTree& tree, const Parcel& parcel, uint64_t revs_limit) {
+  const uint64_t known = tree.history(parcel.document.revs.back()).size();
+  return known > 0 && (known > parcel.omitted_ancestors || known >= revs_limit);
+}
+
+/// Takes out the parcels whose histories were cut above what the database holds.
+std::vector<Revisions> remove_gaps(const Database& database, std::vector<Parcel>& parcels) {
+  std::vector<std::string_view> ids;
+  for (const Parcel& parcel : parcels) {
+    if (parcel.omitted_ancestors > 0) ids.emplace_back(parcel.document.id);
+  }
+  if (ids.empty()) return {};
+  database.require_member();
+  const DocumentReader reader = database.store().read();
+  const auto records = reader.records(ids);
+
+  std::vector<Revisions> gaps;
+  std::vector<Parcel> whole;
+  auto next_record = records.begin();
+  for (Parcel& parcel : parcels) {
+    const bool is_cut = parcel.omitted_ancestors > 0;
+    const std::optional<DocumentRecord>* record = is_cut ? &*next_record++ : nullptr;
+    if (!is_cut || (*record && continues((*record)->tree, parcel, reader.state().revs_limit))) {
+      whole.push_back(std::move(parcel));
+    } else {
+      gaps.push_back({.id = parcel.document.id, .revs = {parcel.document.rev()}});
+    }
+  }
+  parcels = std::move(whole);
+  return gaps;
+}
+
+}  // namespace
+
+Opened describe_database(const Database& database, const Open& open) {
+  return {.streams = true,
+          .instance = database.store().identity().instance,
+          .epoch = epoch_of(database),
+          .checkpoint = read_checkpoint(database, open.checkpoint_id),
+          .reverse_checkpoint = abridge_checkpoint(read_checkpoint(database, open.reverse_checkpoint_id))};
+}
+
+void save_checkpoint(const Database& database, const SaveCheckpoint& save) {
+  if (!save.previous.is_reached_by(read_checkpoint(database, save.id))) throw diverged_error();
+  Document document = parse_document(save.checkpoint);
+  database.put({.id = concat(local_prefix, save.id), .body = std::move(document.body)});
+}
+
+Missing find_missing(const Database& database, const Diff& diff) {
+  std::vector<DocumentRevisions> offered;
+  for (const Revisions& change : diff.changes) offered.push_back({change.id, change.revs});
+  Missing missing;
+  for (MissingRevisions& lacked : database.revs_diff(offered)) {
+    missing.changes.push_back(
+        {std::move(lacked.id), std::move(lacked.missing), std::move(lacked.possible_ancestors)});
+  }
+  return missing;
+}
+
+Fetched fetch_revisions(const Database& database, const Fetch& fetch, uint64_t max_bytes) {
+  std::vector<RevisionRequest> requests;
+  for (const Revisions& change : fetch.changes) {
+    requests.push_back({change.id, RevisionRequest::Which::listed, change.revs, change.possible_ancestors});
+  }
+  Fetched fetched;
+  uint64_t bytes = 0;
+  size_t large_parcels = 0;
+  size_t answered = 0;
+  const auto take = [&](size_t index, std::span<ReadResult> results) {
+    for (ReadResult& result : results) {
+      if (result.missing) {
+        fetched.refusals.push_back(vanished(result.document.id, result.document.rev()));
+        continue;
+      }
+      const Parcel& parcel = fetched.parcels.emplace_back(Parcel{std::move(result.document)});
+      large_parcels += parcel.travels_alone() ? 1 : 0;
+      bytes += parcel.travels_alone() ? parcel.document.body.size() : parcel.weight();
+    }
+    answered = index + 1;
+    return bytes < max_bytes && large_parcels < most_large_parcels_per_fetch;
+  };
+  database.read(requests, {.revs = true, .latest = true, .attachments = true}, take);
+  fetched.remaining.assign(fetch.changes.begin() + static_cast<ptrdiff_t>(answered), fetch.changes.end());
+  return fetched;
+}
+
+Stored store_revisions(const Database& database, StoreParcels store) {
+  Stored stored{.gaps = remove_gaps(database, store.parcels)};
+  const std::shared_ptr<Arrivals> arrivals = Arrivals::find(database, store.source_epoch);
+  std::vector<Document> documents;
+  documents.reserve(store.parcels.size());
+  for (Parcel& parcel : store.parcels) {
+    if (is_local_id(parcel.document.id)) throw Error("illegal_docid", "Local documents are not replicated.");
+    if (arrivals) arrivals->note(parcel.document.id, parcel.document.rev());
+    documents.push_back(std::move(parcel.document));
+  }
+  if (documents.empty()) return stored;
+  for (WriteResult& result : database.write(std::move(documents), WriteMode::replicate)) {
+    if (result.error) {
+      stored.refusals.push_back({std::move(result.id), result.rev, std::move(*result.error)});
+    } else if (result.body == 0) {
+      ++stored.already_held;
+    } else {
+      stored.sequences.add(result.body, result.body);
+    }
+  }
+  return stored;
+}
+
+}  // namespace coppice::replication

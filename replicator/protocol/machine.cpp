@@ -1,0 +1,273 @@
+#include "replicator/protocol/machine.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "support/digest.hpp"
+#include "support/encoding.hpp"
+
+namespace coppice::replication {
+
+Machine::Machine(Plan plan, std::string seed) : plan_(std::move(plan)), random_state_(std::move(seed)) {}
+
+Actions Machine::poll(Milliseconds now) {
+  advance(now);
+  Actions actions{.disconnect = std::exchange(disconnect_, false),
+                  .refusals = std::exchange(tally_.refusals, {}),
+                  .reconnected = std::exchange(reconnected_, false)};
+  start_steps(actions, now);
+  actions.wake_at = wake_time(now);
+  status_.counters = tally_.counters;
+  status_.activity = activity();
+  return actions;
+}
+
+void Machine::complete(Ticket ticket, Outcome outcome, Milliseconds now) {
+  Step step = std::move(in_flight_.at(ticket));
+  in_flight_.erase(ticket);
+  if (ticket <= last_abandoned_) return;
+  if (!session_->pipeline && session_->handshake.accept(outcome)) {
+    continue_handshake(now);
+  } else if (const auto* failure = std::get_if<Failure>(&outcome)) {
+    on_failure(std::move(step), *failure, now);
+  } else {
+    on_success(step, std::move(outcome), now);
+  }
+}
+
+void Machine::stop(Milliseconds now) {
+  if (ending_ && ending_->activity == Activity::suspended) ending_->activity = Activity::stopped;
+  end(Activity::stopped, now);
+}
+
+void Machine::suspend(Milliseconds now) { end(Activity::suspended, now); }
+
+void Machine::resume() {
+  paused_until_ = 0;
+  if (ending_ && ending_->activity == Activity::suspended) ending_.reset();
+}
+
+void Machine::reopen() {
+  if (!ending_ && session_ && session_->pipeline) close_session();
+}
+
+void Machine::advance(Milliseconds now) {
+  // A new session waits for the last one's work, lest a late checkpoint land after the copies were read.
+  if (!session_ && !ending_ && in_flight_.empty() && now >= paused_until_) {
+    session_.emplace(plan_);
+    continue_handshake(now);
+  }
+  if (!session_) return;
+  Session& session = *session_;
+  const bool wants_checkpoint = !session.saving && has_unsaved_progress();
+  if (ending_) {
+    if (now >= ending_->deadline || !(session.saving || wants_checkpoint)) return close_session();
+    if (wants_checkpoint) begin_checkpoint(now);
+    return;
+  }
+  if (!session.pipeline) return;
+
+  const bool read_all = session.caught_up && !plan_.is_live();
+  const bool copied_all = read_all && session.pipeline->is_empty();
+  if (wants_checkpoint && (copied_all || now >= session.checkpoint_due)) begin_checkpoint(now);
+  if (copied_all && !session.saving) {
+    status_.summary = session.log->document(status_.through_seq, tally_.counters, now);
+    status_.error.reset();
+    end(Activity::completed, now);
+    close_session();
+  } else if (!read_all && !session.reading && session.pipeline->wants_page()) {
+    session.reading = true;
+    queue(session.feed);
+  }
+}
+
+void Machine::continue_handshake(Milliseconds now) {
+  Session& session = *session_;
+  if (auto request = session.handshake.next_request()) return queue(std::move(*request));
+
+  const Opened& source = session.handshake.opened(Side::source);
+  const Opened& target = session.handshake.opened(Side::target);
+  status_.streamed = source.streams && target.streams;
+  const size_t history = status_.streamed ? limits::streamed_checkpoint_history : limits::checkpoint_history;
+  session.log.emplace(CheckpointLog::Session{.id = to_hex(next_random()),
+                                             .started = now,
+                                             .default_since = plan_.since_seq,
+                                             .target_instance = target.instance,
+                                             .history_limit = history},
+                      source.checkpoint, target.checkpoint);
+  const Json& since = session.log->since();
+  session.pipeline.emplace(plan_.tuning, tally_, since, source.epoch);
+  session.feed = session.handshake.first_feed(since);
+  session.source_stamp = Stamp::of(source.checkpoint);
+  session.target_stamp = Stamp::of(target.checkpoint);
+  session.checkpoint_due = now + plan_.tuning.checkpoint_interval;
+  status_.read_seq = status_.through_seq = status_.checkpointed_seq = since;
+}
+
+void Machine::start_steps(Actions& actions, Milliseconds now) {
+  if (!session_ || now < paused_until_) return;
+  const auto start = [&](Step step) {
+    actions.work.push_back({++last_ticket_, step.request});
+    in_flight_.emplace(last_ticket_, std::move(step));
+  };
+  for (Step& step : std::exchange(session_->steps, {})) start(std::move(step));
+  if (ending_ || !session_->pipeline) return;
+  while (auto step = session_->pipeline->take_step()) start(std::move(*step));
+}
+
+std::optional<Milliseconds> Machine::wake_time(Milliseconds now) const {
+  if (ending_ && !session_) return std::nullopt;
+  if (ending_) return now < paused_until_ ? std::min(paused_until_, ending_->deadline) : ending_->deadline;
+  if (now < paused_until_) return paused_until_;
+  if (session_ && !session_->saving && has_unsaved_progress()) return session_->checkpoint_due;
+  return std::nullopt;
+}
+
+Activity Machine::activity() const {
+  if (ending_ && !session_ && in_flight_.empty()) return ending_->activity;
+  if (status_.error) return Activity::retrying;
+  if (!session_ || !session_->pipeline) return ending_ ? Activity::copying : Activity::connecting;
+  const bool idle = plan_.is_live() && session_->caught_up && session_->pipeline->is_empty();
+  return idle ? Activity::idle : Activity::copying;
+}
+
+void Machine::on_success(const Step& step, Outcome outcome, Milliseconds now) {
+  Session& session = *session_;
+  if (status_.error && !ending_) {
+    reconnected_ = reconnected_ || restarts_ > 0;
+    status_.error.reset();
+    status_.error_count = 0;
+  }
+  if (auto* page = std::get_if<ChangesPage>(&outcome)) {
+    on_page(std::move(*page));
+  } else if (std::holds_alternative<Saved>(outcome)) {
+    on_saved(std::get<SaveCheckpoint>(*step.request), now);
+  } else {
+    if (const auto* stored = std::get_if<Stored>(&outcome)) session.log->add_deliveries(stored->sequences);
+    session.pipeline->complete(step, std::move(outcome));
+  }
+  status_.through_seq = session.pipeline->through_seq();
+  if (session.caught_up && session.pipeline->is_empty() && !has_unsaved_progress()) restarts_ = 0;
+}
+
+void Machine::on_page(ChangesPage page) {
+  Session& session = *session_;
+  session.reading = false;
+  session.caught_up = page.caught_up;
+  session.feed.since = status_.read_seq = page.last_seq;
+  status_.pending = page.pending;
+  session.pipeline->add_page(std::move(page));
+}
+
+void Machine::on_failure(Step step, const Failure& failure, Milliseconds now) {
+  if (step.batch != 0 && session_->pipeline->work_around(step, failure)) {
+    status_.through_seq = session_->pipeline->through_seq();
+    return;
+  }
+  const bool is_transient = failure.kind == FailureKind::transient;
+  const auto* save = std::get_if<SaveCheckpoint>(step.request.get());
+  if (save && save->side == Side::source && !is_transient && failure.kind != FailureKind::diverged &&
+      failure.kind != FailureKind::missing_database) {
+    session_->log->source_refused();
+    return save_checkpoint(Side::target, now);
+  }
+  if (ending_) {
+    // The last checkpoint gets one attempt. Other work no longer matters, unless the run is resumed.
+    if (save || !is_transient || !session_->pipeline) return close_session();
+  } else {
+    status_.error = failure.error;
+    ++status_.error_count;
+  }
+  if (is_transient) return retry(std::move(step), failure, now);
+  restart(failure, now);
+}
+
+void Machine::retry(Step step, const Failure& failure, Milliseconds now) {
+  if (++step.failures > plan_.tuning.retries && plan_.persistence == Persistence::once) {
+    if (std::holds_alternative<SaveCheckpoint>(*step.request)) close_session();
+    return end(Activity::failed, now);
+  }
+  pause(step.failures, plan_.tuning.longest_retry, now);
+  paused_until_ = std::max(paused_until_, now + std::min(failure.retry_after, limits::longest_retry_after));
+  if (step.batch != 0) return session_->pipeline->repeat(std::move(step));
+  session_->steps.push_back(std::move(step));
+}
+
+void Machine::restart(const Failure& failure, Milliseconds now) {
+  const bool diverged = failure.kind == FailureKind::diverged;
+  // A live replication looks once more for a database that has gone, which it may then create or find
+  // recreated.
+  const bool vanished =
+      failure.kind == FailureKind::missing_database && session_->pipeline && plan_.is_live();
+  const bool insists =
+      plan_.persistence == Persistence::until_complete || plan_.persistence == Persistence::for_ever;
+  close_session();
+  const bool exhausted = ++restarts_ > plan_.tuning.retries && plan_.persistence == Persistence::once;
+  if (exhausted || !(diverged || vanished || insists)) return end(Activity::failed, now);
+  pause(restarts_, diverged ? plan_.tuning.longest_retry : plan_.tuning.longest_restart, now);
+}
+
+// The wait is drawn from the upper half of its range, so that clients cut off together come back apart.
+void Machine::pause(unsigned failures, Milliseconds ceiling, Milliseconds now) {
+  const Milliseconds longest = std::min(ceiling, plan_.tuning.first_retry << std::min(failures - 1, 20U));
+  const auto draw = static_cast<uint8_t>(next_random()[0]);
+  paused_until_ = std::max(paused_until_, now + longest / 2 + longest * draw / 512);
+}
+
+bool Machine::has_unsaved_progress() const {
+  if (!plan_.use_checkpoints || !session_->pipeline) return false;
+  // Equal text is surely the same place. Different text may be too, and then the save is only needless.
+  if (status_.through_seq == status_.checkpointed_seq) return false;
+  const bool source_is_empty =
+      !status_.checkpointed_seq.exists() && !plan_.is_filtered && tally_.counters.missing_checked == 0;
+  if (source_is_empty) return false;
+  const bool only_echoes = tally_.echoes > 0 && tally_.echoes == tally_.counters.missing_checked;
+  return plan_.is_live() || !only_echoes || tally_.echoes > limits::echoes_without_checkpoint;
+}
+
+void Machine::begin_checkpoint(Milliseconds now) {
+  session_->saving = status_.through_seq;
+  session_->log->advance();
+  save_checkpoint(session_->log->is_kept_on_source() ? Side::source : Side::target, now);
+}
+
+void Machine::save_checkpoint(Side side, Milliseconds now) {
+  Session& session = *session_;
+  queue(SaveCheckpoint{.side = side,
+                       .id = session.handshake.checkpoint_id(),
+                       .checkpoint = session.log->document(*session.saving, tally_.counters, now),
+                       .previous = side == Side::source ? session.source_stamp : session.target_stamp});
+}
+
+void Machine::on_saved(const SaveCheckpoint& save, Milliseconds now) {
+  Session& session = *session_;
+  if (save.side == Side::source) {
+    session.source_stamp = Stamp::of(save.checkpoint);
+    // The very same copy, so that what it lists as delivered was read before the source vouched for it.
+    return queue(SaveCheckpoint{Side::target, save.id, save.checkpoint, session.target_stamp});
+  }
+  session.target_stamp = Stamp::of(save.checkpoint);
+  status_.checkpointed_seq = *std::exchange(session.saving, std::nullopt);
+  session.checkpoint_due = now + plan_.tuning.checkpoint_interval;
+  restarts_ = 0;
+}
+
+void Machine::end(Activity activity, Milliseconds now) {
+  if (ending_) return;
+  ending_ = Ending{activity, now + plan_.tuning.stop_deadline};
+  if (activity != Activity::failed) status_.error.reset();
+}
+
+void Machine::close_session() {
+  session_.reset();
+  last_abandoned_ = last_ticket_;
+  disconnect_ = true;
+}
+
+void Machine::queue(Request request) {
+  session_->steps.push_back({std::make_shared<const Request>(std::move(request))});
+}
+
+std::string Machine::next_random() { return random_state_ = digest(DigestKind::md5, random_state_); }
+
+}  // namespace coppice::replication

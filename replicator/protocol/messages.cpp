@@ -1,0 +1,70 @@
+#include "replicator/protocol/messages.hpp"
+
+#include <algorithm>
+
+namespace coppice::replication {
+namespace {
+
+// JSON's own text around a document, and a quoted hash with its comma.
+constexpr uint64_t document_overhead = 100;
+constexpr uint64_t revision_bytes = 35;
+
+FailureKind kind_of(const Error& error) {
+  const std::string& name = error.name();
+  if (name == "diverged") return FailureKind::diverged;
+  if (name == "missing_stub") return FailureKind::missing_stub;
+  if (name == "unauthorized" || name == "forbidden") return FailureKind::denied;
+  if (name == "too_large" || name.ends_with("_too_large")) return FailureKind::too_large;
+  if (name == "bad_request" || name == "illegal_docid" || name == "doc_validation")
+    return FailureKind::rejected;
+  if (name == "insufficient_storage" || name == "service_unavailable") return FailureKind::transient;
+  return FailureKind::fatal;
+}
+
+}  // namespace
+
+uint64_t Parcel::attachment_bytes() const {
+  uint64_t bytes = 0;
+  for (const Attachment& attachment : document.attachments) {
+    if (attachment.content) bytes += attachment.content->size();
+  }
+  return bytes;
+}
+
+uint64_t Parcel::weight() const {
+  return document_overhead * (1 + document.attachments.size()) + document.id.size() + document.body.size() +
+         revision_bytes * document.revs.size() + attachment_bytes() / 3 * 4;
+}
+
+bool Parcel::has_stubs() const {
+  return std::any_of(document.attachments.begin(), document.attachments.end(),
+                     [](const Attachment& attachment) { return !attachment.content; });
+}
+
+Side side_of(const Request& request) {
+  if (const auto* open = std::get_if<Open>(&request)) return open->side;
+  if (const auto* save = std::get_if<SaveCheckpoint>(&request)) return save->side;
+  const bool writes = std::holds_alternative<Diff>(request) || std::holds_alternative<StoreParcels>(request);
+  return writes ? Side::target : Side::source;
+}
+
+Failure current_failure() {
+  try {
+    throw;
+  } catch (const Failure& failure) {
+    return failure;
+  } catch (...) {
+    const Error error = current_error();
+    return {kind_of(error), error};
+  }
+}
+
+Refusal vanished(std::string id, RevId rev) {
+  return {std::move(id), std::move(rev), not_found("The source no longer has this revision.")};
+}
+
+Error diverged_error() {
+  return {"diverged", "The database was restarted, restored or recreated during the replication."};
+}
+
+}  // namespace coppice::replication

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "replicator/endpoint.hpp"
+#include "replicator/remote/couch_messages.hpp"
+
+namespace coppice::replication {
+
+/// A database on any server that speaks CouchDB's replication protocol.
+class CouchEndpoint final : public Endpoint {
+ public:
+  /// The arguments must outlive it.
+  CouchEndpoint(Connection& connection, const Specification& specification)
+      : connection_(connection),
+        specification_(specification),
+        page_limit_(specification.tuning.batch_documents) {}
+
+  Task<Opened> answer(const Open& open) override;
+  Task<Saved> answer(const SaveCheckpoint& save) override;
+  Task<FilterCode> answer(const ReadFilter& read) override;
+  Task<ChangesPage> answer(const ReadChanges& read) override;
+  Task<Fetched> answer(const Fetch& fetch) override;
+  Task<Missing> answer(const Diff& diff) override;
+  Task<Stored> answer(const StoreParcels& store) override;
+  void cancel() override { connection_.cancel(); }
+
+  /// It is no failure if the database exists.
+  Task<> create();
+
+ private:
+  template <class Reader>
+  Task<std::invoke_result_t<Reader, JsonView>> read_json(const Reply& reply, Reader reader);
+  /// Missing if there is none.
+  Task<Json> get_document(std::string id);
+  Task<> ensure_full_commit();
+  Task<std::optional<BulkResult>> bulk_get(const std::vector<Revisions>& wanted, AttachmentForm form);
+  Task<Fetched> fetch_alone(const Revisions& wanted);
+  Task<std::vector<Document>> read_multipart(Transfer& transfer);
+  Task<Stored> send(const StoreParcels& store, const Call& call);
+
+  Connection& connection_;
+  const Specification& specification_;
+  std::string instance_start_time_;
+  size_t page_limit_;
+  bool caught_up_ = false;
+  bool has_bulk_get_ = true;
+};
+
+}  // namespace coppice::replication

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "replicator/specification.hpp"
+
+namespace coppice::replication {
+
+/// A replication as the body of `_replicate` or a `_replicator` document describes it.
+struct JobRequest {
+  /// Local names are databases in `folder`. Throws Error "bad_request", or what Selector's constructor
+  /// throws.
+  static JobRequest parse(JsonView request, Folder& folder);
+
+  /// As CouchDB forms it: the replication's id, then "+continuous" and "+create_target" where they apply.
+  std::string id;
+  Specification specification;
+};
+
+/// The job that a request to cancel means: the one that it names, or else the one that it describes.
+std::string job_to_cancel(JsonView request, Folder& folder);
+
+/// A document's `source` or `target` with no credentials, or nothing if it is malformed.
+std::optional<std::string> describe_endpoint(JsonView endpoint);
+
+}  // namespace coppice::replication

@@ -1,0 +1,223 @@
+#include "replicator/stream/codec.hpp"
+
+#include "engine/document_json.hpp"
+#include "support/text.hpp"
+
+namespace coppice::replication {
+namespace {
+
+enum RecordType : uint8_t { end_record, message_record, revisions_record, parcel_record, content_record };
+
+constexpr uint8_t deleted_flag = 1;
+constexpr uint8_t text_hashes_flag = 2;
+constexpr size_t digest_bytes = 16;
+// A block ends at the first record past this. Larger ones compress no better.
+constexpr size_t block_bytes = size_t{1} << 20;
+
+Error malformed(std::string_view what) { return bad_request(concat("The stream is malformed: ", what, '.')); }
+
+bool has_text_hash(std::span<const RevId> revs) {
+  for (const RevId& rev : revs) {
+    if (rev.digest().empty()) return true;
+  }
+  return false;
+}
+
+RevId read_text_rev(ByteReader& reader) {
+  const std::string_view text = reader.sized();
+  if (!is_utf8(text)) throw malformed("a revision is not UTF-8");
+  return RevId::parse(text);
+}
+
+std::string read_id(ByteReader& reader) {
+  const std::string_view id = reader.sized();
+  check_document_id(id);
+  return std::string(id);
+}
+
+void put_history(std::string& out, std::span<const RevId> revs, bool as_text) {
+  put_varint(out, revs.front().generation());
+  put_varint(out, revs.size());
+  for (const RevId& rev : revs) {
+    if (as_text) {
+      put_sized(out, rev.str());
+    } else {
+      out += rev.digest();
+    }
+  }
+}
+
+std::vector<RevId> read_history(ByteReader& reader, bool as_text) {
+  const uint64_t newest = reader.varint();
+  const size_t count = reader.count();
+  if (count == 0 || count - 1 > newest || newest > INT64_MAX)
+    throw malformed("a history has impossible generations");
+  std::vector<RevId> revs;
+  revs.reserve(std::min(count, reader.rest().size() / digest_bytes));
+  for (size_t age = 0; age < count; ++age) {
+    revs.push_back(as_text ? read_text_rev(reader)
+                           : RevId::from_digest(newest - age, reader.bytes(digest_bytes)));
+    if (revs.back().generation() != newest - age) throw malformed("a history skips a generation");
+  }
+  return revs;
+}
+
+/// The body, with `_attachments` if there are any.
+void read_fields(std::string_view text, Document& document) {
+  Json json = Json::parse(text);
+  if (!json.view().is_object()) throw bad_request("Document must be a JSON object");
+  // In normal form a key that starts with an underscore can only be spelled so, and most bodies have none.
+  if (json.text().find("\"_") == std::string::npos) {
+    document.body = std::move(json).text();
+    return;
+  }
+  Document parsed = parse_document(json);
+  document.body = std::move(parsed.body);
+  document.attachments = std::move(parsed.attachments);
+}
+
+Parcel read_parcel(ByteReader& reader) {
+  Parcel parcel;
+  const uint8_t flags = reader.byte();
+  if (flags > (deleted_flag | text_hashes_flag)) throw malformed("a revision has unknown flags");
+  parcel.document.deleted = (flags & deleted_flag) != 0;
+  parcel.document.id = read_id(reader);
+  parcel.document.revs = read_history(reader, (flags & text_hashes_flag) != 0);
+  parcel.omitted_ancestors = reader.varint();
+  read_fields(reader.sized(), parcel.document);
+  return parcel;
+}
+
+Revisions read_revisions(ByteReader& reader) {
+  Revisions revisions{.id = read_id(reader)};
+  for (size_t left = reader.count(); left > 0; --left) revisions.revs.push_back(read_text_rev(reader));
+  if (revisions.revs.empty()) throw malformed("a document is listed without revisions");
+  return revisions;
+}
+
+}  // namespace
+
+void StreamWriter::write(JsonView message) { put_sized(begin_record(message_record), message.text()); }
+
+void StreamWriter::write(const Revisions& revisions) {
+  std::string& out = begin_record(revisions_record);
+  put_sized(out, revisions.id);
+  put_varint(out, revisions.revs.size());
+  for (const RevId& rev : revisions.revs) put_sized(out, rev.str());
+}
+
+void StreamWriter::write(const Parcel& parcel) {
+  const Document& document = parcel.document;
+  const bool as_text = has_text_hash(document.revs);
+  std::string& out = begin_record(parcel_record);
+  out += static_cast<char>((document.deleted ? deleted_flag : 0) | (as_text ? text_hashes_flag : 0));
+  put_sized(out, document.id);
+  put_history(out, document.revs, as_text);
+  put_varint(out, parcel.omitted_ancestors);
+  if (document.attachments.empty()) return put_sized(out, document.body);
+
+  const Document fields{.id = document.id, .body = document.body, .attachments = document.attachments};
+  put_sized(out, document_json(fields, {.attachments = AttachmentForm::follows}).text());
+  for (const Attachment& attachment : document.attachments) {
+    if (!attachment.content) continue;
+    attachment.content->for_each_chunk([&](std::string_view chunk) {
+      if (!chunk.empty()) put_sized(begin_record(content_record), chunk);
+    });
+    put_sized(begin_record(content_record), {});
+  }
+}
+
+void StreamWriter::flush() {
+  std::string out(started_ ? "" : stream_signature);
+  started_ = true;
+  append_block(out, std::exchange(block_, {}));
+  sink_(out);
+}
+
+void StreamWriter::finish() {
+  begin_record(end_record);
+  flush();
+}
+
+std::string& StreamWriter::begin_record(uint8_t type) {
+  if (block_.size() >= block_bytes) flush();
+  if (block_.empty()) put_varint(block_, blocks_++);
+  return block_ += static_cast<char>(type);
+}
+
+std::optional<Record> StreamReader::next() {
+  try {
+    while (!finished_ && (read_ < block_.size() || load_block())) {
+      ByteReader reader(std::string_view(block_).substr(read_));
+      std::optional<Record> record = read_record(reader);
+      read_ = block_.size() - reader.rest().size();
+      if (record) return record;
+    }
+  } catch (const Error& error) {
+    // ByteReader's word for running off the end, which is meant for our own storage.
+    if (error.name() == "corruption") throw malformed("a record is cut short");
+    throw;
+  }
+  if (finished_ && (read_ < block_.size() || blocks_.has_unread_bytes()))
+    throw malformed("it goes on past its end");
+  return std::nullopt;
+}
+
+bool StreamReader::load_block() {
+  read_ = 0;
+  if (!blocks_.next(block_, std::min<uint64_t>(limits::message_bytes, options_.max_bytes - inflated_))) {
+    std::string().swap(block_);
+    return false;
+  }
+  inflated_ += block_.size();
+  ByteReader reader(block_);
+  if (reader.varint() != block_count_++) throw malformed("a block is missing or out of order");
+  read_ = block_.size() - reader.rest().size();
+  return true;
+}
+
+std::optional<Record> StreamReader::read_record(ByteReader& reader) {
+  const uint8_t type = reader.byte();
+  if (parcel_.has_value() != (type == content_record))
+    throw malformed("an attachment's bytes are out of place");
+  switch (type) {
+    case end_record:
+      finished_ = true;
+      return std::nullopt;
+    case message_record:
+      return Json::parse(reader.sized());
+    case revisions_record:
+      return read_revisions(reader);
+    case parcel_record:
+      parcel_ = read_parcel(reader);
+      attachment_ = 0;
+      return continue_parcel();
+    case content_record:
+      if (const std::string_view chunk = reader.sized(); !chunk.empty()) {
+        content_->append(chunk);
+        return std::nullopt;
+      }
+      return continue_parcel();
+    default:
+      throw malformed("a record has an unknown type");
+  }
+}
+
+// Ends the attachment that was arriving, and starts on the next. Gives the parcel once there is none.
+std::optional<Record> StreamReader::continue_parcel() {
+  std::vector<Attachment>& attachments = parcel_->document.attachments;
+  if (content_) {
+    Attachment& attachment = attachments[attachment_];
+    if (attachment.follows_gzipped) throw malformed("an attachment is encoded");
+    attachment.length = content_->size();
+    attachment.content = content_->finish();
+    attachment.follows = false;
+    content_.reset();
+  }
+  while (attachment_ < attachments.size() && !attachments[attachment_].follows) ++attachment_;
+  if (attachment_ == attachments.size()) return *std::exchange(parcel_, std::nullopt);
+  content_.emplace(options_.spool_folder);
+  return std::nullopt;
+}
+
+}  // namespace coppice::replication

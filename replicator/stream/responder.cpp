@@ -1,0 +1,89 @@
+#include "replicator/stream/responder.hpp"
+
+#include "database/folder.hpp"
+#include "replicator/local/operations.hpp"
+
+namespace coppice::replication {
+namespace {
+
+// Tiny records compress to nearly nothing, yet each takes memory. Ten times what a page may hold.
+constexpr size_t most_parcels_per_request = 100'000;
+
+RequestMessage parse_request(std::string_view bytes, const std::string& spool_folder) {
+  StreamReader reader({.spool_folder = spool_folder, .max_bytes = limits::message_bytes});
+  reader.feed(bytes);
+  const std::optional<Record> first = reader.next();
+  const Json* message = first ? std::get_if<Json>(&*first) : nullptr;
+  RequestMessage request = read_request(message ? message->view() : JsonView());
+  auto* const store = std::get_if<StoreParcels>(&request.ask);
+  while (std::optional<Record> record = reader.next()) {
+    auto* const parcel = std::get_if<Parcel>(&*record);
+    if (!store || !parcel) throw bad_request("The stream has a record that its request does not take.");
+    if (store->parcels.size() == most_parcels_per_request)
+      throw Error("too_large", "The stream has too many revisions.");
+    store->parcels.push_back(std::move(*parcel));
+  }
+  if (!reader.is_finished()) throw bad_request("The stream is cut short.");
+  return request;
+}
+
+}  // namespace
+
+Responder::Responder(const Database& database, std::string_view request)
+    : writer_([this](std::string_view bytes) { output_ += bytes; }) {
+  RequestMessage message = parse_request(request, database.folder().engine().spool_folder());
+  if (!message.epoch.empty() && message.epoch != epoch_of(database)) throw diverged_error();
+  if (auto* store = std::get_if<StoreParcels>(&message.ask)) {
+    const Stored stored = store_revisions(database, std::move(*store));
+    for (const Revisions& gap : stored.gaps) writer_.write(gap);
+    writer_.write(to_message(stored));
+  } else if (const auto* save = std::get_if<SaveCheckpoint>(&message.ask)) {
+    save_checkpoint(database, *save);
+    writer_.write(json_object({{"ok", true}}));
+  } else {
+    open(database, std::get<OpenMessage>(message.ask));
+  }
+}
+
+void Responder::open(const Database& database, const OpenMessage& message) {
+  writer_.write(to_message(describe_database(database, message.open)));
+  if (!message.feed) return;
+  const FeedOptions& options = *message.feed;
+  feed_.emplace(database, options.selection, options.start,
+                Tuning{.batch_documents = options.page_documents, .batch_bytes = options.page_bytes});
+  live_ = options.live;
+  heartbeat_ = options.heartbeat;
+}
+
+void Responder::watch(std::function<void()> listener) {
+  if (live_) subscription_ = feed_->watch(std::move(listener));
+}
+
+Responder::Progress Responder::next(std::string& out) {
+  const Progress progress = feed_ ? write_page() : Progress::done;
+  if (progress == Progress::done) {
+    writer_.finish();
+  } else {
+    writer_.flush();
+  }
+  out += std::exchange(output_, {});
+  return progress;
+}
+
+Responder::Progress Responder::write_page() {
+  ChangesPage page;
+  try {
+    page = feed_->next();
+  } catch (const Error& error) {
+    writer_.write(to_message(error));
+    return Progress::done;
+  }
+  if (feed_->is_idle()) return Progress::waiting;
+  for (const Revisions& listed : page.listed) writer_.write(listed);
+  for (const Parcel& parcel : page.carried) writer_.write(parcel);
+  writer_.write(to_message(page));
+  if (!page.caught_up) return Progress::more;
+  return live_ ? Progress::waiting : Progress::done;
+}
+
+}  // namespace coppice::replication

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace coppice::replication {
+
+/// A span of time, or a moment counted from 1970 on a clock that never jumps.
+using Milliseconds = int64_t;
+
+/// What one replication may vary, to suit a small device or a test.
+struct Tuning {
+  /// Changes read, and documents stored, at once. Each batch costs the target an fsync.
+  size_t batch_documents = 1000;
+  /// Under the 1 MiB that proxies such as nginx allow a request by default.
+  size_t batch_bytes = size_t{900} << 10;
+  /// Batches between the changes feed and the target's disk: enough to keep every stage busy.
+  size_t window_batches = 8;
+  /// Reading pauses while this much waits to be stored.
+  size_t window_bytes = size_t{32} << 20;
+  /// Requests for documents in flight. Attachments wait on an fsync each, so they gain the most.
+  size_t parallel_requests = 8;
+
+  /// A crash repeats at most this much comparing. Each checkpoint is a synced write on both sides.
+  Milliseconds checkpoint_interval = 5'000;
+  /// How long stopping waits for its last checkpoint.
+  Milliseconds stop_deadline = 3'000;
+
+  /// The wait doubles with each failure. The ceiling is low, as a long silence looks like a dead sync.
+  Milliseconds first_retry = 100;
+  Milliseconds longest_retry = 10'000;
+  /// The ceiling for what only an operator can mend, such as a wrong password.
+  Milliseconds longest_restart = 60'000;
+  /// How often a one-shot replication repeats one request: for about 15 seconds.
+  unsigned retries = 8;
+  /// A connection is given up after this much silence. Idle feeds send a heartbeat well within it.
+  Milliseconds connection_timeout = 60'000;
+};
+
+/// Limits that hold for every replication.
+namespace limits {
+
+/// A peer's Retry-After is honoured up to this.
+inline constexpr Milliseconds longest_retry_after = 300'000;
+/// Under the idle limits of common proxies and mobile networks.
+inline constexpr Milliseconds heartbeat = 10'000;
+
+/// A document with more attachment data travels alone, as multipart, and only if the target lacks it.
+inline constexpr uint64_t batched_attachment_bytes = uint64_t{16} << 10;
+
+/// A reply or stream frame held in memory, after inflating: eight of CouchDB's largest documents.
+inline constexpr size_t message_bytes = size_t{64} << 20;
+/// A streamed reply with attachments, which is spooled to disk.
+inline constexpr uint64_t spooled_reply_bytes = uint64_t{64} << 30;
+/// Receiving pauses while this much of a reply waits to be parsed.
+inline constexpr size_t receive_buffer_bytes = size_t{1} << 20;
+/// Revisions named in one URL. With ancestors, they stay under the 8 kB that servers commonly allow.
+inline constexpr size_t revisions_in_url = 50;
+inline constexpr unsigned redirects = 5;
+
+/// Sessions that a checkpoint remembers: CouchDB's number, and fewer where the stream counts bytes.
+/// A peer restored from before all of them is compared from the start.
+inline constexpr size_t checkpoint_history = 50;
+inline constexpr size_t streamed_checkpoint_history = 10;
+/// Runs of sequences that a checkpoint remembers having delivered. A forgotten one costs only an echo.
+inline constexpr size_t delivered_ranges = 16;
+/// Passing over this many echoes again costs the source more than a checkpoint's request does.
+inline constexpr uint64_t echoes_without_checkpoint = 100'000;
+/// Revisions that an open feed remembers having come from its reader.
+inline constexpr size_t remembered_arrivals = 100'000;
+
+/// Cutting fewer ancestors than this saves less than it costs the target to check the cut.
+inline constexpr size_t shortest_cut = 8;
+/// When compaction has hidden which ancestor the target holds, a page of at most `few_changes` guesses that
+/// it is among the newest `guessed_history`. A wrong guess costs a round trip.
+inline constexpr size_t guessed_history = 32;
+inline constexpr size_t few_changes = 100;
+
+/// Refusals that a status lists by id. All are counted, logged and passed to the observer.
+inline constexpr size_t listed_refusals = 1000;
+
+}  // namespace limits
+}  // namespace coppice::replication
