@@ -37,12 +37,47 @@ void add_serve(CLI::App& app, int& status) {
       "a password and prints it once.");
 }
 
+void add_replication_options(CLI::App& command, ReplicateArguments& arguments) {
+  command.add_flag("--live", arguments.live, "Go on copying changes as they happen, until Ctrl-C");
+  command.add_flag("--create", arguments.create, "Create the database to copy to, if it is missing");
+  CLI::Option* const selector =
+      command.add_option("--selector", arguments.selector, "Only documents that match this Mango selector")
+          ->type_name("JSON");
+  command.add_option("--ids", arguments.ids, "Only these documents")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->excludes(selector);
+  command.add_flag("--json", arguments.json, "Print the result as JSON");
+  command.add_option("--ca", arguments.trusted_roots, "Trust these PEM certificates, not the system's")
+      ->type_name("FILE");
+  command.add_flag("--no-stream", arguments.no_stream, "Use CouchDB's protocol with Coppice servers too");
+  command.footer(
+      "A database is a URL, DIR#NAME for one in a data folder, or DIR where the name is evident.\n"
+      "The exit status is 1 if it failed or a document was refused, and 130 if it was interrupted.");
+}
+
+void add_replicate_and_sync(CLI::App& app, int& status) {
+  CLI::App& one_way = *app.add_subcommand("replicate", "Copy one database's changes to another");
+  ReplicateArguments& copy = on_command(one_way, replicate, status);
+  one_way.add_option("SOURCE", copy.source, "The database to copy from")->required();
+  one_way.add_option("TARGET", copy.target, "The database to copy to")->required();
+  add_replication_options(one_way, copy);
+
+  CLI::App& both_ways = *app.add_subcommand("sync", "Copy two databases' changes to each other");
+  ReplicateArguments& exchange = on_command(both_ways, sync, status);
+  both_ways.add_option("A", exchange.source, "One database")->required();
+  both_ways.add_option("B", exchange.target, "The other")->required();
+  add_replication_options(both_ways, exchange);
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Coppice: a sync engine for offline-first apps that speaks CouchDB's protocol.", "coppice");
   app.set_version_flag("--version", "coppice " COPPICE_VERSION);
   app.require_subcommand(0, 1);
   int status = 0;
   add_serve(app, status);
+  add_replicate_and_sync(app, status);
 
   try {
     app.parse(argc, argv);

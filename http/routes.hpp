@@ -21,6 +21,9 @@ void add_changes_routes(Router& router);
 void add_find_routes(Router& router);
 void add_bulk_get_routes(Router& router);
 void add_design_function_routes(Router& router);
+void add_replicate_routes(Router& router);
+void add_scheduler_routes(Router& router);
+void add_stream_routes(Router& router);
 
 inline void add_all_routes(Router& router) {
   add_server_routes(router);
@@ -36,6 +39,9 @@ inline void add_all_routes(Router& router) {
   add_find_routes(router);
   add_bulk_get_routes(router);
   add_design_function_routes(router);
+  add_replicate_routes(router);
+  add_scheduler_routes(router);
+  add_stream_routes(router);
 }
 
 }  // namespace coppice::http

@@ -3,6 +3,9 @@
 namespace coppice {
 class Folder;
 class ThreadPool;
+namespace replication {
+class Scheduler;
+}
 }  // namespace coppice
 
 namespace coppice::http {
@@ -19,6 +22,7 @@ struct Services {
   Stats& stats;
   /// Where handlers that may wait are run.
   ThreadPool& pool;
+  replication::Scheduler& scheduler;
 };
 
 }  // namespace coppice::http

@@ -21,6 +21,7 @@ constexpr std::pair<std::string_view, Status> error_statuses[] = {
     {"unauthorized", Status::unauthorized},
     {"forbidden", Status::forbidden},
     {"not_found", Status::not_found},
+    {"db_not_found", Status::not_found},
     {"method_not_allowed", Status::method_not_allowed},
     {"not_acceptable", Status::not_acceptable},
     {"request_timeout", Status::request_timeout},
@@ -28,6 +29,7 @@ constexpr std::pair<std::string_view, Status> error_statuses[] = {
     {"gone", Status::gone},
 
     {"file_exists", Status::precondition_failed},
+    {"diverged", Status::precondition_failed},
     {"missing_stub", Status::precondition_failed},
 
     {"attachment_too_large", Status::content_too_large},
@@ -41,6 +43,8 @@ constexpr std::pair<std::string_view, Status> error_statuses[] = {
     {"too_many_requests", Status::too_many_requests},
     {"headers_too_large", Status::headers_too_large},
     {"not_implemented", Status::not_implemented},
+    {"bad_gateway", Status::bad_gateway},
+    {"connection_failed", Status::bad_gateway},
     {"service_unavailable", Status::service_unavailable},
     {"insufficient_storage", Status::insufficient_storage},
 
