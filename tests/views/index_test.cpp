@@ -10,6 +10,7 @@
 #include "tests/helpers/temp_folder.hpp"
 #include "views/index/index_set.hpp"
 #include "views/index/index_storage.hpp"
+#include "views/index/sorted_edits.hpp"
 #include "views/reduce/reducers.hpp"
 
 using namespace coppice;
@@ -296,4 +297,28 @@ TEST_CASE("an index that nothing defines is cleared", "[index]") {
   db.indexes->notice(db.database->identity(), DatabaseEvent::updated);
   CHECK(eventually([&] { return !db.indexes->try_read(*db.database, *db.definition); }));
   db.restart([&] { CHECK(IndexStorage(db.index_folder()).list(std::nullopt).empty()); });
+}
+
+TEST_CASE("edits that do not fit in memory come back whole and in order", "[index]") {
+  const TempFolder spool;
+  std::mt19937 random(1);
+  std::map<std::string, std::string> expected;
+  {
+    EditSorter sorter(2, 200'000, spool.path());
+    for (int number = 0; number < 20'000; ++number) {
+      const std::string key = concat(random(), '-', number);
+      const std::string value(number % 5000 == 0 ? 300'000 : random() % 40, 'v');
+      sorter.add(number % 100 == 99 ? 0 : 1, {key, value});
+      if (number % 100 != 99) expected[key] = value;
+    }
+    sorter.sort();
+    CHECK_FALSE(std::filesystem::is_empty(spool.path()));
+
+    SortedEdits edits;
+    edits.add(sorter.runs(1));
+    std::vector<std::pair<const std::string, std::string>> found;
+    for (; !edits.empty(); edits.pop()) found.emplace_back(edits.front().key, edits.front().value);
+    CHECK(std::equal(found.begin(), found.end(), expected.begin(), expected.end()));
+  }
+  CHECK(std::filesystem::is_empty(spool.path()));
 }

@@ -6,9 +6,9 @@
 
 namespace coppice {
 
-ChangeBatch::ChangeBatch(const DocumentReader& reader, const IndexDefinition& definition, Sequence after,
+ChangeBatch::ChangeBatch(const DocumentReader& reader, const MappingSetup& setup, Sequence after,
                          KeepGoing keep_going)
-    : reader_(reader), definition_(definition), keep_going_(keep_going), reached_(after) {}
+    : reader_(reader), setup_(setup), keep_going_(keep_going), reached_(after) {}
 
 void ChangeBatch::run(ThreadPool& helpers, size_t helper_count) {
   // A helper that starts late finds the batch ended, and must not keep its rows in memory until then.
@@ -26,7 +26,7 @@ void ChangeBatch::run(ThreadPool& helpers, size_t helper_count) {
 void ChangeBatch::work() {
   std::unique_lock lock(mutex_);
   if (ended_) return;
-  MappedRows& rows = *parts_.emplace_back(std::make_unique<MappedRows>(definition_));
+  MappedRows& rows = *parts_.emplace_back(std::make_unique<MappedRows>(setup_));
   ++working_;
   lock.unlock();
 
@@ -48,28 +48,29 @@ void ChangeBatch::map_chunks(MappedRows& rows) {
   // The reader's state has been read, so copying it while another thread reads changes nothing.
   const DocumentReader reader = reader_;
   std::unique_ptr<RowSource> source;
-  for (size_t reported = 0;;) {
+  for (uint64_t reported = 0;;) {
     std::vector<DocumentHead> heads = next_chunk(rows.bytes() - reported);
     if (heads.empty()) return;
     reported = rows.bytes();
     std::erase_if(heads, [&](const DocumentHead& head) {
-      if (!definition_.include_design && is_design_id(head.id)) return true;
+      if (!setup_.definition.include_design && is_design_id(head.id)) return true;
       if (head.winner().deleted) rows.remove(head.id);
       return head.winner().deleted;
     });
-    if (!source && !heads.empty()) source = definition_.row_source();
+    if (!source && !heads.empty()) source = setup_.definition.row_source();
     const std::vector<Document> documents = reader.load_winners(heads);
     for (size_t index = 0; index < heads.size(); ++index) rows.map(*source, heads[index], documents[index]);
   }
 }
 
-std::vector<DocumentHead> ChangeBatch::next_chunk(size_t bytes_added) {
+std::vector<DocumentHead> ChangeBatch::next_chunk(uint64_t bytes_added) {
   const std::lock_guard lock(mutex_);
   bytes_ += bytes_added;
   const Sequence newest = reader_.state().update_seq;
   ended_ = ended_ || reached_ >= newest || !keep_going_(reached_, bytes_);
   if (ended_) return {};
-  const size_t wanted = std::min({reader_.batch_size(), index_tuning::chunk_documents, newest - reached_});
+  const size_t wanted =
+      std::min<uint64_t>({reader_.batch_size(), index_tuning::chunk_documents, newest - reached_});
   std::vector<DocumentHead> heads = reader_.changes(reached_, wanted);
   reached_ = heads.size() < wanted ? newest : heads.back().sequence;
   if (!heads.empty()) last_ = heads.back();

@@ -15,13 +15,12 @@ namespace coppice {
 /// Maps a run of a database's changes, on several threads that each take the next few in turn.
 class ChangeBatch : public std::enable_shared_from_this<ChangeBatch> {
  public:
-  /// Asked before each turn, by one thread at a time, with the sequence reached and the memory used. False
+  /// Asked before each turn, by one thread at a time, with the sequence reached and the bytes mapped. False
   /// ends the batch, and throwing fails it.
-  using KeepGoing = FunctionRef<bool(Sequence reached, size_t bytes)>;
+  using KeepGoing = FunctionRef<bool(Sequence reached, uint64_t bytes)>;
 
   /// The arguments are used only until `run` returns.
-  ChangeBatch(const DocumentReader& reader, const IndexDefinition& definition, Sequence after,
-              KeepGoing keep_going);
+  ChangeBatch(const DocumentReader& reader, const MappingSetup& setup, Sequence after, KeepGoing keep_going);
 
   /// Works on this thread, and on up to `helper_count` of `helpers` as they become free. Throws what a row
   /// source throws.
@@ -35,17 +34,17 @@ class ChangeBatch : public std::enable_shared_from_this<ChangeBatch> {
  private:
   void work();
   void map_chunks(MappedRows& rows);
-  std::vector<DocumentHead> next_chunk(size_t bytes_added);
+  std::vector<DocumentHead> next_chunk(uint64_t bytes_added);
 
   const DocumentReader& reader_;
-  const IndexDefinition& definition_;
+  const MappingSetup setup_;
   KeepGoing keep_going_;
 
   std::mutex mutex_;
   std::condition_variable all_idle_;
   Sequence reached_;
   std::optional<DocumentHead> last_;
-  size_t bytes_ = 0;
+  uint64_t bytes_ = 0;
   size_t working_ = 0;
   bool ended_ = false;
   std::exception_ptr failure_;

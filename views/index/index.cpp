@@ -48,7 +48,10 @@ class Index::Pass {
     });
     follow_purges();
     first_ = index_.state()->sequence;
-    while (index_.state()->sequence < reader_.state().update_seq && !should_give_way()) map_batch();
+    while (index_.state()->sequence < reader_.state().update_seq) {
+      map_batch();
+      if (urgency_ == Urgency::background) return;
+    }
   }
 
  private:
@@ -62,42 +65,52 @@ class Index::Pass {
       next = *index_.state();
       ids.emplace();
     }
-    std::sort(ids->begin(), ids->end());
-    ids->erase(std::unique(ids->begin(), ids->end()), ids->end());
-    MappedRows rows(definition_);
+    MappedRows rows(mapping_setup(1));
     for (const std::string& id : *ids) rows.remove(id);
+    rows.sort();
     next.purge_seq = reader_.state().purge_seq;
-    if (std::binary_search(ids->begin(), ids->end(), next.last_id)) next.last_id.clear();
+    if (std::find(ids->begin(), ids->end(), next.last_id) != ids->end()) next.last_id.clear();
     commit({&rows}, next);
   }
 
   void map_batch() {
     IndexState next = *index_.state();
-    const auto keep_going = [&](Sequence reached, size_t bytes) {
-      if (index_.resources_.stopping) throw Error("service_unavailable", "The database is being closed.");
-      if (database_.is_deleted()) throw missing_database();
-      report_progress(reached);
-      const size_t share = index_tuning::batch_bytes / index_.resources_.running;
-      return bytes < std::max(share, index_tuning::min_batch_bytes) && !should_give_way();
-    };
     const bool shares_out = urgency_ == Urgency::awaited &&
                             reader_.state().update_seq - next.sequence >= index_tuning::parallel_changes;
-    const auto batch = std::make_shared<ChangeBatch>(reader_, definition_, next.sequence, keep_going);
-    batch->run(index_.resources_.helpers, shares_out ? core_count() - 1 : 0);
+    const size_t threads = shares_out ? core_count() : 1;
+    const MappingSetup setup = mapping_setup(threads);
+    const auto keep_going = [&](Sequence reached, uint64_t bytes) {
+      check_still_wanted();
+      report_progress(reached);
+      return bytes / index_tuning::max_runs < setup.memory_limit && !should_give_way(bytes, next);
+    };
+    const auto batch = std::make_shared<ChangeBatch>(reader_, setup, next.sequence, keep_going);
+    batch->run(index_.resources_.helpers, threads - 1);
     batch->advance(next);
     commit(batch->parts(), next);
   }
 
+  MappingSetup mapping_setup(size_t threads) const {
+    const size_t share = index_tuning::sort_bytes / index_.resources_.running / threads;
+    return {definition_, std::max(share, index_tuning::min_sort_bytes), index_.resources_.spool_folder};
+  }
+
   void commit(const std::vector<MappedRows*>& parts, IndexState& next) {
-    PageWriter pages(*index_.storage_, next);
+    const auto check = [this] { check_still_wanted(); };
+    PageWriter pages(*index_.storage_, next, check);
     MappedRows::merge(parts, pages, next, reducers_);
     index_.publish(next, [&] { pages.commit(index_.name_); });
   }
 
-  bool should_give_way() const {
-    return urgency_ == Urgency::background &&
-           (index_.waiting_ > 0 ||
-            std::chrono::steady_clock::now() - started_ > index_tuning::background_turn);
+  void check_still_wanted() const {
+    if (index_.resources_.stopping) throw Error("service_unavailable", "The database is being closed.");
+    if (database_.is_deleted()) throw missing_database();
+  }
+
+  bool should_give_way(uint64_t bytes_mapped, const IndexState& before) const {
+    if (urgency_ == Urgency::awaited) return false;
+    const bool turn_is_over = std::chrono::steady_clock::now() - started_ > index_tuning::background_turn;
+    return index_.waiting_ > 0 || (turn_is_over && bytes_mapped >= before.bytes() / 2);
   }
 
   void report_progress(Sequence reached) {
@@ -206,8 +219,7 @@ void Index::run_pass(const DocumentStore& database, const IndexDefinition& defin
 
 IndexInfo Index::info() const {
   const std::shared_ptr<const IndexState> now = state();
-  uint64_t bytes = Subtree::decode(now->keys_root).bytes;
-  for (const std::string& root : now->view_roots) bytes += Subtree::decode(root).bytes;
+  const uint64_t bytes = now->bytes();
   // The store's estimate leaves out what is still in its log, where pages are not compressed.
   const uint64_t compacted = storage_->disk_size(now->number);
   return {.update_seq = now->sequence,

@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <span>
+#include <string>
 
 #include "support/thread_pool.hpp"
 #include "views/index/index_set.hpp"
@@ -12,10 +12,9 @@
 
 namespace coppice {
 
-class MappedRows;
-
 /// What the updates of a data folder's indexes share.
 struct UpdateResources {
+  std::string spool_folder;
   ThreadPool helpers{core_count()};
   std::atomic<size_t> running = 0;
   std::atomic<bool> stopping = false;

@@ -14,7 +14,10 @@ namespace coppice {
 
 struct IndexSet::State {
   State(Engine& documents, DefinitionsOf definitions)
-      : engine(documents), definitions_of(std::move(definitions)), folder(documents.folder() + "/indexes") {}
+      : engine(documents),
+        definitions_of(std::move(definitions)),
+        folder(documents.folder() + "/indexes"),
+        resources{documents.spool_folder()} {}
 
   /// Null unless the index is open.
   std::shared_ptr<Index> find(const IndexName& name) const {

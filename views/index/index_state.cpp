@@ -1,8 +1,15 @@
 #include "views/index/index_state.hpp"
 
 #include "support/bytes.hpp"
+#include "views/index/page.hpp"
 
 namespace coppice {
+
+uint64_t IndexState::bytes() const {
+  uint64_t total = Subtree::decode(keys_root).bytes;
+  for (const std::string& root : view_roots) total += Subtree::decode(root).bytes;
+  return total;
+}
 
 std::string IndexState::encode() const {
   std::string out;

@@ -30,6 +30,9 @@ struct IndexState {
   /// The root of the tree that leads from each document's id to its rows' keys.
   std::string keys_root;
 
+  /// The size of all its pages.
+  uint64_t bytes() const;
+
   std::string encode() const;
   /// Throws Error "corruption".
   static IndexState decode(std::string_view encoded);

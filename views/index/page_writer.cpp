@@ -4,8 +4,8 @@
 
 namespace coppice {
 
-PageWriter::PageWriter(IndexStorage& storage, IndexState& state)
-    : storage_(storage), state_(state), snapshot_(storage.snapshot()) {}
+PageWriter::PageWriter(IndexStorage& storage, IndexState& state, FunctionRef<void()> check)
+    : storage_(storage), state_(state), check_(check), snapshot_(storage.snapshot()) {}
 
 PagePtr PageWriter::take(uint64_t number) {
   taken_.push_back(number);
@@ -16,6 +16,7 @@ PagePtr PageWriter::take(uint64_t number) {
 
 uint64_t PageWriter::add(PagePtr page) {
   if (batch_.byte_size() > index_tuning::spill_bytes) {
+    check_();
     storage_.write(batch_);
     batch_.truncate(0);
     unwritten_.clear();

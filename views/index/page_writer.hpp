@@ -11,8 +11,8 @@ namespace coppice {
 /// leads to them until the commit; if that never comes, the next update writes over them.
 class PageWriter {
  public:
-  /// Numbers for new pages are taken from `state`.
-  PageWriter(IndexStorage& storage, IndexState& state);
+  /// Numbers for new pages are taken from `state`. `check` is called now and then, and throws to give up.
+  PageWriter(IndexStorage& storage, IndexState& state, FunctionRef<void()> check);
 
   /// Reads a page, which the commit then removes.
   PagePtr take(uint64_t number);
@@ -22,6 +22,7 @@ class PageWriter {
  private:
   IndexStorage& storage_;
   IndexState& state_;
+  FunctionRef<void()> check_;
   std::shared_ptr<const Snapshot> snapshot_;
   WriteBatch batch_;
   /// The pages in `batch_`, which have the latest numbers.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <deque>
-#include <utility>
+#include <optional>
 
 #include "support/bytes.hpp"
 #include "views/index/tuning.hpp"
@@ -11,7 +11,8 @@ namespace coppice {
 namespace {
 
 using index_tuning::page_bytes;
-using Edits = std::span<const TreeEdit>;
+/// Where a subtree's keys end. The last one on each level has no end.
+using Bound = std::optional<std::string_view>;
 
 /// Walks the old tree from left to right and builds the new one beside it, with one unfinished page on each
 /// level. A subtree that no edit touches is taken over whole, unless a page to its left is too empty to
@@ -19,21 +20,22 @@ using Edits = std::span<const TreeEdit>;
 /// level.
 class TreeMerge {
  public:
-  TreeMerge(PageWriter& pages, Reducer* reducer, FunctionRef<void(const TreeEdit&)> replaced)
-      : pages_(pages), reducer_(reducer), replaced_(replaced) {}
+  TreeMerge(PageWriter& pages, SortedEdits& edits, Reducer* reducer,
+            FunctionRef<void(const TreeEdit&)> replaced)
+      : pages_(pages), edits_(edits), reducer_(reducer), replaced_(replaced) {}
 
-  void merge(uint64_t number, Edits edits) {
+  void merge(uint64_t number, Bound end) {
     const PagePtr page = pages_.take(number);
     if (page->level() == 0) {
-      merge_rows(*page, edits);
+      merge_rows(*page, end);
     } else {
-      merge_children(*page, edits);
+      merge_children(*page, end);
     }
   }
 
-  void add_rows(Edits edits) {
-    for (const TreeEdit& edit : edits) {
-      if (!edit.value.empty()) add(0, edit.key, edit.value);
+  void add_new_rows(Bound end) {
+    for (; has_edit_before(end); edits_.pop()) {
+      if (!edits_.front().value.empty()) add(0, edits_.front().key, edits_.front().value);
     }
   }
 
@@ -55,38 +57,29 @@ class TreeMerge {
     std::vector<size_t> ends;
   };
 
-  /// Cuts off the edits that come before `key`.
-  static Edits take_before(Edits& edits, std::string_view key) {
-    if (edits.empty() || edits.front().key >= key) return {};
-    // Few edits go to one page, so the search starts small.
-    size_t bound = 2;
-    while (bound < edits.size() && edits[bound].key < key) bound *= 2;
-    const Edits near = edits.first(std::min(bound, edits.size()));
-    const size_t count = std::lower_bound(near.begin(), near.end(), TreeEdit{key}) - near.begin();
-    return std::exchange(edits, edits.subspan(count)).first(count);
-  }
+  bool has_edit_before(Bound end) const { return !edits_.empty() && (!end || edits_.front().key < *end); }
 
-  void merge_rows(const Page& page, Edits edits) {
+  void merge_rows(const Page& page, Bound end) {
     for (size_t index = 0; index < page.size(); ++index) {
       const TreeEdit row{page.key(index), page.value(index)};
-      add_rows(take_before(edits, row.key));
-      if (!edits.empty() && edits.front().key == row.key) {
+      add_new_rows(row.key);
+      if (!edits_.empty() && edits_.front().key == row.key) {
         replaced_(row);
       } else {
         add(0, row.key, row.value);
       }
     }
-    add_rows(edits);
+    add_new_rows(end);
   }
 
-  void merge_children(const Page& page, Edits edits) {
+  void merge_children(const Page& page, Bound end) {
     for (size_t index = 0; index < page.size(); ++index) {
-      const Edits its_edits = index + 1 < page.size() ? take_before(edits, page.key(index + 1)) : edits;
-      if (its_edits.empty() && can_close_below(page.level())) {
+      const Bound child_end = index + 1 < page.size() ? page.key(index + 1) : end;
+      if (!has_edit_before(child_end) && can_close_below(page.level())) {
         for (size_t level = 0; level < std::min(page.level(), levels_.size()); ++level) close(level);
         add(page.level(), page.key(index), page.value(index));
       } else {
-        merge(Subtree::decode(page.value(index)).page, its_edits);
+        merge(Subtree::decode(page.value(index)).page, child_end);
       }
     }
   }
@@ -163,6 +156,7 @@ class TreeMerge {
   }
 
   PageWriter& pages_;
+  SortedEdits& edits_;
   Reducer* reducer_;
   FunctionRef<void(const TreeEdit&)> replaced_;
   /// A deque, because a level is added while those below it are in use.
@@ -171,14 +165,14 @@ class TreeMerge {
 
 }  // namespace
 
-std::string update_tree(PageWriter& pages, std::string_view root, Edits edits, Reducer* reducer,
+std::string update_tree(PageWriter& pages, std::string_view root, SortedEdits edits, Reducer* reducer,
                         FunctionRef<void(const TreeEdit&)> replaced) {
   if (edits.empty()) return std::string(root);
-  TreeMerge merge(pages, reducer, replaced);
+  TreeMerge merge(pages, edits, reducer, replaced);
   if (root.empty()) {
-    merge.add_rows(edits);
+    merge.add_new_rows(std::nullopt);
   } else {
-    merge.merge(Subtree::decode(root).page, edits);
+    merge.merge(Subtree::decode(root).page, std::nullopt);
   }
   return merge.finish();
 }

@@ -21,10 +21,13 @@ inline constexpr size_t store_write_buffer_bytes = size_t{8} << 20;
 /// A large update writes its new pages in pieces of this size before the commit that makes them count.
 inline constexpr size_t spill_bytes = size_t{1} << 20;
 
-/// Mapped rows that wait to be merged, shared among the updates that are running. Rows in random order touch
-/// every page, so the larger the batch, the fewer times a build rewrites the tree.
-inline constexpr size_t batch_bytes = size_t{64} << 20;
-inline constexpr size_t min_batch_bytes = size_t{2} << 20;
+/// Mapped rows that wait in memory to be merged, shared among all threads that are mapping. The rest wait in
+/// sorted runs in a file.
+inline constexpr size_t sort_bytes = size_t{32} << 20;
+inline constexpr size_t min_sort_bytes = size_t{2} << 20;
+/// Merging holds one block of each run. An update commits when it has this many runs, and then goes on.
+inline constexpr size_t run_block_bytes = 64 << 10;
+inline constexpr size_t max_runs = 256;
 /// Documents that a thread takes at once: few enough to share out, and enough to be read together.
 inline constexpr size_t chunk_documents = 512;
 /// With fewer changes than this, waking other threads costs more than it saves.
@@ -35,7 +38,8 @@ inline constexpr size_t parallel_changes = 1024;
 inline constexpr std::chrono::milliseconds quiet_time{500};
 /// One that is never quiet is followed this often.
 inline constexpr std::chrono::seconds longest_lag{10};
-/// How long one index maps in the background before others have their turn.
+/// How long one index maps in the background before others have their turn. A large one goes on until it
+/// has mapped half its own size, since each commit may rewrite all of it.
 inline constexpr std::chrono::seconds background_turn{2};
 
 }  // namespace coppice::index_tuning
