@@ -105,19 +105,25 @@ void Machine::continue_handshake(Milliseconds now) {
 }
 
 void Machine::start_steps(Actions& actions, Milliseconds now) {
-  if (!session_ || now < paused_until_) return;
+  if (!session_ || (now < paused_until_ && !ending_)) return;
   const auto start = [&](Step step) {
     actions.work.push_back({++last_ticket_, step.request});
     in_flight_.emplace(last_ticket_, std::move(step));
   };
-  for (Step& step : std::exchange(session_->steps, {})) start(std::move(step));
+  for (Step& step : std::exchange(session_->steps, {})) {
+    // An ending starts only its checkpoint, and does not wait out a back-off first.
+    if (ending_ && !std::holds_alternative<SaveCheckpoint>(*step.request)) {
+      session_->steps.push_back(std::move(step));
+    } else {
+      start(std::move(step));
+    }
+  }
   if (ending_ || !session_->pipeline) return;
   while (auto step = session_->pipeline->take_step()) start(std::move(*step));
 }
 
 std::optional<Milliseconds> Machine::wake_time(Milliseconds now) const {
-  if (ending_ && !session_) return std::nullopt;
-  if (ending_) return now < paused_until_ ? std::min(paused_until_, ending_->deadline) : ending_->deadline;
+  if (ending_) return session_ ? std::optional(ending_->deadline) : std::nullopt;
   if (now < paused_until_) return paused_until_;
   if (session_ && !session_->saving && has_unsaved_progress()) return session_->checkpoint_due;
   return std::nullopt;

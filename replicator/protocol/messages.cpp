@@ -17,7 +17,10 @@ FailureKind kind_of(const Error& error) {
   if (name == "too_large" || name.ends_with("_too_large")) return FailureKind::too_large;
   if (name == "bad_request" || name == "illegal_docid" || name == "doc_validation")
     return FailureKind::rejected;
-  if (name == "insufficient_storage" || name == "service_unavailable") return FailureKind::transient;
+  // The last is a script that reached a limit, which a busy machine can cause.
+  if (name == "insufficient_storage" || name == "service_unavailable" || name == "os_process_error") {
+    return FailureKind::transient;
+  }
   return FailureKind::fatal;
 }
 

@@ -121,8 +121,12 @@ void HttpClient::State::act(curl_socket_t descriptor, int events) {
     Transfer::State* transfer = nullptr;
     curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
     const CURLcode code = message->data.result;
+    long status = 0;
+    curl_easy_getinfo(message->easy_handle, CURLINFO_RESPONSE_CODE, &status);
     std::optional<Failure> failure;
-    if (code != CURLE_OK) failure = transfer->connection_failure(kind_of(code), curl_easy_strerror(code));
+    // A server that finds a request too large often says so and hangs up.
+    if (code != CURLE_OK && status != 413)
+      failure = transfer->connection_failure(kind_of(code), curl_easy_strerror(code));
     transfer->finish(std::move(failure));
   }
 }

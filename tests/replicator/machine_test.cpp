@@ -227,6 +227,16 @@ TEST_CASE("a one-shot run that gives up keeps what it had finished", "[machine]"
   CHECK(run.machine.status().error->reason() == "trouble");
 }
 
+TEST_CASE("stopping during a back-off saves its checkpoint at once", "[machine]") {
+  Transcript run;
+  run.open();
+  run.answer("read null", carrying("a", 1));
+  run.answer("store a", Stored{});
+  run.answer("read 1", failure(FailureKind::transient, 60'000));
+  run.machine.stop(run.now);
+  CHECK(run.wait() == "save source 1");
+}
+
 TEST_CASE("suspending saves a checkpoint and waits for abandoned work, and resuming opens anew",
           "[machine]") {
   Transcript run({.persistence = Persistence::live});
