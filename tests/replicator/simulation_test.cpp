@@ -31,9 +31,9 @@ class Simulation {
   explicit Simulation(uint32_t seed) : random_(seed), streams_(seed % 2 == 0) {}
 
   void run() {
-    for (int round = 0; round < 12; ++round) {
-      for (size_t edits = below(8); edits > 0; --edits) edit();
-      disturb();
+    for (int round = 0; round < 6; ++round) {
+      for (size_t edits = below(16); edits > 0; --edits) edit();
+      if (chance(30)) restore();
       replicate(below(2));
     }
     lossy_ = false;
@@ -49,11 +49,11 @@ class Simulation {
   bool chance(size_t percent) { return lossy_ && below(100) < percent; }
   void edit() { peers_[below(2)].disk.log.push_back(concat("doc", ++documents_)); }
 
-  void disturb() {
+  void restore() {
     Peer& peer = peers_[below(2)];
-    if (chance(50)) peer.backups.push_back(peer.disk);
-    if (!chance(25)) return;
-    peer.disk = peer.backups[below(peer.backups.size())];
+    // A recent backup is the hard case: it may be from the middle of the last session.
+    const size_t age = below(chance(70) ? std::min<size_t>(peer.backups.size(), 3) : peer.backups.size());
+    peer.disk = peer.backups[peer.backups.size() - 1 - age];
     ++peer.epoch;
   }
 
@@ -77,9 +77,10 @@ class Simulation {
       machine.complete(in_flight.back().ticket, deliver(*in_flight.back().request), now_);
       in_flight.pop_back();
       if (chance(5)) edit();
+      if (Peer& peer = peers_[below(2)]; chance(20)) peer.backups.push_back(peer.disk);
       if (chance(1)) machine.stop(now_);
       // Only the stream has epochs, which show a restore between two checkpoints.
-      if (streams_ && chance(10)) disturb();
+      if (streams_ && chance(2)) restore();
     }
   }
 
