@@ -25,6 +25,15 @@ std::vector<IndexDefinitionPtr> definitions_of(const Database& database,
   return {map_reduce_definition(database.folder().scripts(), design, database.is_partitioned())};
 }
 
+/// Leaves out the second form of each Mango index, which is seldom built.
+std::vector<IndexDefinitionPtr> queried_definitions_of(const Database& database,
+                                                       const std::shared_ptr<const DesignDocument>& design) {
+  if (!design->is_mango()) return definitions_of(database, design);
+  std::vector<IndexDefinitionPtr> definitions = mango_indexes(database)->definitions;
+  std::erase_if(definitions, [&](const IndexDefinitionPtr& other) { return other->design_id != design->id; });
+  return definitions;
+}
+
 /// A query that has been checked against its view.
 struct ViewPlan {
   ViewPlan(const Database& database, std::string_view design_id, std::string_view name,
@@ -114,7 +123,7 @@ void check_view_query(const Database& database, std::string_view design_id, std:
 
 Json view_index_info(const Database& database, std::string_view design_id) {
   const std::shared_ptr<const DesignDocument> design = database.design(design_id);
-  const std::vector<IndexDefinitionPtr> definitions = definitions_of(database, design);
+  const std::vector<IndexDefinitionPtr> definitions = queried_definitions_of(database, design);
   const Sequence newest = database.store().state().update_seq;
   // Each of Mango's indexes stands alone, so they are added up.
   IndexInfo all{.update_seq = definitions.empty() ? 0 : UINT64_MAX};
@@ -122,6 +131,7 @@ Json view_index_info(const Database& database, std::string_view design_id) {
     const IndexInfo one = database.folder().indexes().info(database.store(), definition);
     all.update_seq = std::min(all.update_seq, one.update_seq);
     all.purge_seq = std::max(all.purge_seq, one.purge_seq);
+    all.plain_bytes += one.plain_bytes;
     all.active_bytes += one.active_bytes;
     all.file_bytes += one.file_bytes;
     all.updating |= one.updating;
@@ -129,9 +139,8 @@ Json view_index_info(const Database& database, std::string_view design_id) {
     all.waiting_clients += one.waiting_clients;
   }
   const uint64_t pending = definitions.empty() ? 0 : newest - std::min(newest, all.update_seq);
-  const Json sizes = json_object({{"file", all.file_bytes},
-                                  {"external", all.active_bytes},
-                                  {"active", std::min(all.active_bytes, all.file_bytes)}});
+  const Json sizes =
+      json_object({{"file", all.file_bytes}, {"external", all.plain_bytes}, {"active", all.active_bytes}});
   return json_object(
       {{"updates_pending", json_object({{"minimum", pending}, {"preferred", pending}, {"total", pending}})},
        {"waiting_commit", false},
@@ -148,7 +157,7 @@ Json view_index_info(const Database& database, std::string_view design_id) {
 
 void compact_views(const Database& database, std::string_view design_id) {
   database.require_admin();
-  for (const IndexDefinitionPtr& definition : definitions_of(database, database.design(design_id))) {
+  for (const IndexDefinitionPtr& definition : queried_definitions_of(database, database.design(design_id))) {
     database.folder().indexes().compact(database.store(), definition);
   }
 }

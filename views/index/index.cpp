@@ -100,6 +100,7 @@ class Index::Pass {
     PageWriter pages(*index_.storage_, next, check);
     MappedRows::merge(parts, pages, next, reducers_);
     index_.publish(next, [&] { pages.commit(index_.name_); });
+    index_.replaced_bytes_ += pages.taken_bytes();
   }
 
   void check_still_wanted() const {
@@ -220,15 +221,23 @@ void Index::run_pass(const DocumentStore& database, const IndexDefinition& defin
 IndexInfo Index::info() const {
   const std::shared_ptr<const IndexState> now = state();
   const uint64_t bytes = now->bytes();
-  // The store's estimate leaves out what is still in its log, where pages are not compressed.
-  const uint64_t compacted = storage_->disk_size(now->number);
+  // The store's estimate leaves out its log, where the latest pages and those that they replaced still are.
+  const uint64_t in_tables = storage_->disk_size(now->number);
+  const uint64_t in_log = std::min<uint64_t>(replaced_bytes_, index_tuning::store_write_buffer_bytes);
+  const uint64_t active = in_tables > 0 ? std::min(in_tables, bytes) : bytes;
   return {.update_seq = now->sequence,
           .purge_seq = now->purge_seq,
-          .active_bytes = bytes,
-          .file_bytes = compacted > 0 ? compacted : bytes + now->encode().size(),
+          .plain_bytes = bytes,
+          .active_bytes = active,
+          .file_bytes = std::max(in_tables, active + in_log) + now->encode().size(),
           .updating = task().has_value(),
           .compacting = compacting,
           .waiting_clients = waiting_};
+}
+
+void Index::reclaim_space() {
+  replaced_bytes_ = 0;
+  storage_->reclaim(state()->number);
 }
 
 std::optional<IndexTask> Index::task() const {

@@ -43,7 +43,7 @@ class Index {
 
   IndexInfo info() const;
   std::optional<IndexTask> task() const;
-  void reclaim_space() const { storage_->reclaim(state()->number); }
+  void reclaim_space();
 
  private:
   enum class Urgency { awaited, background };
@@ -62,6 +62,7 @@ class Index {
   std::mutex update_mutex_;
   std::atomic<uint64_t> waiting_ = 0;
   std::atomic<bool> failed_ = false;
+  std::atomic<uint64_t> replaced_bytes_ = 0;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const IndexState> state_;

@@ -25,7 +25,9 @@ enum class Freshness {
 struct IndexInfo {
   Sequence update_seq = 0;
   uint64_t purge_seq = 0;
-  /// The rows and summaries before compression, and an estimate of the files.
+  /// The pages before compression.
+  uint64_t plain_bytes = 0;
+  /// Estimates of the disk that they take, without and with pages that have been replaced.
   uint64_t active_bytes = 0;
   uint64_t file_bytes = 0;
   bool updating = false;

@@ -10,8 +10,10 @@ PageWriter::PageWriter(IndexStorage& storage, IndexState& state, FunctionRef<voi
 PagePtr PageWriter::take(uint64_t number) {
   taken_.push_back(number);
   const PageAddress address{state_.number, number};
-  const PagePtr cached = storage_.cache().find(address);
-  return cached ? cached : storage_.load_page(*snapshot_, address);
+  PagePtr page = storage_.cache().find(address);
+  if (!page) page = storage_.load_page(*snapshot_, address);
+  taken_bytes_ += page->bytes().size();
+  return page;
 }
 
 uint64_t PageWriter::add(PagePtr page) {

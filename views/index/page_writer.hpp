@@ -18,6 +18,7 @@ class PageWriter {
   PagePtr take(uint64_t number);
   uint64_t add(PagePtr page);
   void commit(const IndexName& name);
+  uint64_t taken_bytes() const { return taken_bytes_; }
 
  private:
   IndexStorage& storage_;
@@ -28,6 +29,7 @@ class PageWriter {
   /// The pages in `batch_`, which have the latest numbers.
   std::vector<PagePtr> unwritten_;
   std::vector<uint64_t> taken_;
+  uint64_t taken_bytes_ = 0;
 };
 
 }  // namespace coppice
