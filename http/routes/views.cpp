@@ -72,6 +72,11 @@ Response post_view_cleanup(Context& context) {
   return Response::ok(Status::accepted);
 }
 
+Response refuse_temporary_view(Context& context) {
+  context.database();
+  return Response::error(Status::gone, {"gone", "Temporary views are not supported in CouchDB"});
+}
+
 void add_listing(Router& router, const std::string& pattern, Listing listing) {
   router.add({Method::get, Method::post}, pattern, Runs::on_pool,
              [listing](Context& context) { return get_listing(context, listing); });
@@ -93,6 +98,7 @@ void add_view_routes(Router& router) {
   router.add(Method::get, "/{db}/_design/{ddoc}/_info", Runs::on_pool, get_design_info);
   router.add(Method::post, "/{db}/_compact/{ddoc}", Runs::on_pool, post_compact_views);
   router.add(Method::post, "/{db}/_view_cleanup", Runs::on_pool, post_view_cleanup);
+  router.add_any("/{db}/_temp_view", Runs::on_loop, refuse_temporary_view);
 }
 
 }  // namespace coppice::http
