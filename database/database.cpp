@@ -2,6 +2,7 @@
 
 #include "database/database_cache.hpp"
 #include "database/folder.hpp"
+#include "database/merge/rules.hpp"
 #include "database/users.hpp"
 #include "support/json_writer.hpp"
 #include "views/design_document.hpp"
@@ -80,6 +81,12 @@ void Database::set_security(JsonView security) const {
 }
 
 std::shared_ptr<const DesignDocuments> Database::designs() const { return cache_->designs(); }
+
+std::shared_ptr<const MergeRules> Database::merge_rules() const {
+  std::shared_ptr<const MergeRules> rules = cache_->merge_rules();
+  // A merged account or replication would have passed none of the system's own checks.
+  return rules->empty() || !system_rules() ? rules : std::make_shared<const MergeRules>();
+}
 
 std::shared_ptr<const DesignDocument> Database::design(std::string_view id) const {
   require_design_access();

@@ -15,6 +15,7 @@ namespace coppice {
 
 class DatabaseCache;
 class Folder;
+class MergeRules;
 class SystemRules;
 struct DesignDocument;
 
@@ -55,6 +56,8 @@ class Database {
   std::shared_ptr<const DesignDocuments> designs() const;
   /// By its whole id, "_design/x". Throws Error "not_found" ("missing" or "deleted").
   std::shared_ptr<const DesignDocument> design(std::string_view id) const;
+  /// Those of all the design documents. System databases have none.
+  std::shared_ptr<const MergeRules> merge_rules() const;
 
   /// The winner, or else `rev`, which may be a tombstone. Local documents too.
   /// Throws Error "not_found" ("missing" or "deleted").
@@ -74,15 +77,17 @@ class Database {
   /// The one path by which documents are written: checks each, then saves those that pass in one commit,
   /// which is on disk when this returns. Each has its own result, in order. An edit with no id gets a random
   /// one. Throws, having saved nothing, if any is malformed or too large: "illegal_docid", "bad_request",
-  /// "document_too_large", "attachment_too_large" or "missing_stub".
+  /// "document_too_large", "attachment_too_large" or "missing_stub". Conflicts that it leaves are merged
+  /// before it returns, if a rule allows.
   std::vector<WriteResult> write(std::vector<Document> documents, WriteMode mode = WriteMode::edit) const;
   /// Writes one document, and throws its error, such as "conflict" or "forbidden". Returns the new revision.
   RevId put(Document document, WriteMode mode = WriteMode::edit) const;
   /// As DocumentStore::write_async, but the checks run first, on this thread, and may throw. If they refuse
-  /// every document, `done` is called before this returns.
+  /// every document, or a merge may follow, `done` is called before this returns.
   void write_async(std::vector<Document> documents, WriteMode mode, DocumentStore::WriteCallback done) const;
-  /// Whether write_async would return at once for this document: no script, password or file is involved.
-  bool is_quick_to_write(const Document& document) const;
+  /// Whether write_async would return at once for this document: no script, password, file or merge is
+  /// involved.
+  bool is_quick_to_write(const Document& document, WriteMode mode = WriteMode::edit) const;
 
   /// For server admins. Removes leaves without a trace, and returns, in order, the revisions that were
   /// leaves.

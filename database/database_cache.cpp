@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "database/merge/rules.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
 #include "views/design_document.hpp"
@@ -85,8 +86,18 @@ std::shared_ptr<const DesignDocuments> DatabaseCache::designs() {
   }
   std::sort(parsed.begin(), parsed.end(), by_body);
   parsed_ = std::move(parsed);
+  auto rules = std::make_shared<MergeRules>();
+  for (const auto& design : *designs) rules->add_if_sound(*design->json);
+  keep(merge_rules_, {std::move(rules), reader.state().rules_version});
   keep(designs_, {designs, reader.state().rules_version});
   return designs;
+}
+
+std::shared_ptr<const MergeRules> DatabaseCache::merge_rules() {
+  if (auto cached = if_current(merge_rules_)) return cached;
+  designs();
+  const std::lock_guard lock(mutex_);
+  return merge_rules_.value;
 }
 
 }  // namespace coppice

@@ -25,6 +25,8 @@ class DatabaseCache {
   std::shared_ptr<const DesignDocuments> designs();
   /// Null if they would have to be loaded.
   std::shared_ptr<const DesignDocuments> loaded_designs();
+  /// It needs no I/O once the designs are loaded.
+  std::shared_ptr<const MergeRules> merge_rules();
 
  private:
   template <class Value>
@@ -51,6 +53,7 @@ class DatabaseCache {
   std::mutex mutex_;
   Versioned<Security> security_;
   Versioned<DesignDocuments> designs_;
+  Versioned<MergeRules> merge_rules_;
 
   std::mutex parsing_mutex_;
   /// In order of `body`.

@@ -3,6 +3,7 @@
 
 #include "database/annotations.hpp"
 #include "database/database.hpp"
+#include "database/merge/rules.hpp"
 #include "database/partition.hpp"
 #include "database/read_filter.hpp"
 
@@ -13,6 +14,7 @@ using Which = RevisionRequest::Which;
 
 /// Trees are small next to bodies, so more of them are read at once.
 constexpr size_t tree_batch = 512;
+constexpr size_t min_tree_worth_shortening = 32;
 
 /// The records for a batch of requests. Replicators ask for a document's leaves one after another, and those
 /// requests share one tree.
@@ -92,7 +94,7 @@ void open_attachments(const DocumentReader& reader, Document& document, const Re
 class RequestReader {
  public:
   RequestReader(const Database& database, const ReadOptions& options)
-      : reader_(database.store().read()), filter_(database), options_(options) {}
+      : database_(database), reader_(database.store().read()), filter_(database), options_(options) {}
 
   void run(std::span<const RevisionRequest> requests, Database::ReadVisitor visit) {
     const size_t body_batch = requests.size() > 1 ? reader_.batch_size() : 1;
@@ -151,7 +153,7 @@ class RequestReader {
     }
   }
 
-  void complete(ReadResult& result, const RevisionRequest& request, const DocumentRecord& record) const {
+  void complete(ReadResult& result, const RevisionRequest& request, const DocumentRecord& record) {
     Document& document = result.document;
     if (!document.attachments.empty() && !request.atts_since.empty()) {
       open_attachments(reader_, document, options_,
@@ -160,13 +162,37 @@ class RequestReader {
       open_attachments(reader_, document, options_);
     }
     if (options_.revs && document.rev().generation() > 1) {
-      const std::vector<const Revision*> history = record.tree.history(document.rev());
-      document.revs.reserve(history.size());
-      for (const Revision* ancestor : std::span(history).subspan(1)) document.revs.push_back(ancestor->id);
+      add_history(document, record.tree);
     }
     if (request.which == Which::winner) result.annotations = winner_annotations(record, options_);
   }
 
+  /// Every merge leaves a tombstone, and each would repeat the whole trunk. So for a replicator, which asks
+  /// with `latest`, a tombstone's history ends at the first revision that this reply has given already. The
+  /// reply as a whole still holds the same tree.
+  void add_history(Document& document, const RevTree& tree) {
+    const bool may_shorten = options_.latest && tree.size() >= min_tree_worth_shortening && has_merge_rules();
+    if (may_shorten && given_id_ != document.id) {
+      given_id_ = document.id;
+      given_.assign(tree.size(), false);
+    }
+    const auto nodes = tree.nodes();
+    uint32_t node = tree.index_of(document.rev());
+    document.revs.reserve(std::min<uint64_t>(document.rev().generation(), tree.size()));
+    while ((node = nodes[node].parent) != RevTree::none) {
+      document.revs.push_back(nodes[node].revision.id);
+      if (!may_shorten) continue;
+      if (given_[node] && document.deleted) break;
+      given_[node] = true;
+    }
+  }
+
+  bool has_merge_rules() {
+    if (!merge_rules_) merge_rules_ = database_.merge_rules();
+    return !merge_rules_->empty();
+  }
+
+  const Database& database_;
   DocumentReader reader_;
   ReadFilter filter_;
   const ReadOptions& options_;
@@ -177,6 +203,11 @@ class RequestReader {
   std::vector<Document> bodies_;
   size_t next_body_ = 0;
   std::vector<ReadResult> results_;
+
+  std::shared_ptr<const MergeRules> merge_rules_;
+  /// Which of one document's revisions the reply has given as ancestors, by their places in its tree.
+  std::string given_id_;
+  std::vector<bool> given_;
 };
 
 bool needs_tree(const RevisionRequest& request, const ReadOptions& options) {

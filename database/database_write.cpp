@@ -4,15 +4,40 @@
 #include "database/database.hpp"
 #include "database/database_cache.hpp"
 #include "database/folder.hpp"
+#include "database/merge/document_merge.hpp"
+#include "database/merge/merge_queue.hpp"
+#include "database/merge/settle.hpp"
 #include "database/write_checks.hpp"
 #include "views/design_document.hpp"
 
 namespace coppice {
+namespace {
+
+/// Two replicas that both add 1 to a counter would otherwise make the same revision, and it would count once.
+void salt_counted_edits(std::span<Document> documents, const MergeRules& rules) {
+  uint64_t salt = 0;
+  for (Document& document : documents) {
+    if (document.salt != 0 || document.deleted || !rules.counts(document)) continue;
+    if (salt == 0) salt = random_salt();
+    document.salt = salt;
+  }
+}
+
+bool may_lead_to_merge(const Database& database, const MergeRules& rules, WriteMode mode) {
+  return !rules.empty() && (mode == WriteMode::replicate || database.store().state().conflict_count > 0);
+}
+
+}  // namespace
 
 std::vector<WriteResult> Database::write(std::vector<Document> documents, WriteMode mode) const {
-  const auto refusals = WriteChecks(*this, mode).run(documents);
+  const WriteChecks checks(*this, mode);
+  const auto refusals = checks.run(documents);
   if (documents.empty()) return WriteChecks::combine({}, refusals);
-  return WriteChecks::combine(store().write(std::move(documents), mode), refusals);
+  if (mode == WriteMode::edit) salt_counted_edits(documents, checks.merge_rules());
+  std::vector<WriteResult> written =
+      store().write(std::move(documents), mode, {.fill_ancestors = checks.fills_ancestors()});
+  settle_after_write(*this, written);
+  return WriteChecks::combine(std::move(written), refusals);
 }
 
 RevId Database::put(Document document, WriteMode mode) const {
@@ -25,24 +50,33 @@ RevId Database::put(Document document, WriteMode mode) const {
 
 void Database::write_async(std::vector<Document> documents, WriteMode mode,
                            DocumentStore::WriteCallback done) const {
-  auto refusals = WriteChecks(*this, mode).run(documents);
+  const WriteChecks checks(*this, mode);
+  const auto is_design = [](const Document& document) { return is_design_id(document.id); };
+  if (may_lead_to_merge(*this, checks.merge_rules(), mode) ||
+      std::any_of(documents.begin(), documents.end(), is_design))
+    return done(write(std::move(documents), mode), std::nullopt);
+
+  auto refusals = checks.run(documents);
   if (documents.empty()) return done(WriteChecks::combine({}, refusals), std::nullopt);
-  if (refusals.empty()) return store().write_async(std::move(documents), mode, std::move(done));
+  if (mode == WriteMode::edit) salt_counted_edits(documents, checks.merge_rules());
   store().write_async(std::move(documents), mode,
-                      [refusals = std::move(refusals), done = std::move(done)](
-                          std::vector<WriteResult> written, std::optional<Error> failure) {
+                      [refusals = std::move(refusals), done = std::move(done), merges = &folder().merges(),
+                       name = name()](std::vector<WriteResult> written, std::optional<Error> failure) {
                         if (failure) return done({}, std::move(failure));
+                        // A rule or a conflict may have come while this waited.
+                        if (needs_settling(written)) merges->request(name);
                         done(WriteChecks::combine(std::move(written), refusals), std::nullopt);
                       });
 }
 
-bool Database::is_quick_to_write(const Document& document) const {
+bool Database::is_quick_to_write(const Document& document, WriteMode mode) const {
   const auto has_content = [](const Attachment& attachment) { return attachment.content != nullptr; };
   if (std::any_of(document.attachments.begin(), document.attachments.end(), has_content)) return false;
   if (is_design_id(document.id) || system_rules()) return false;
   const auto designs = cache_->loaded_designs();
-  return designs && std::none_of(designs->begin(), designs->end(),
-                                 [](const auto& design) { return !design->validate_doc_update.empty(); });
+  return designs && !may_lead_to_merge(*this, *merge_rules(), mode) &&
+         std::none_of(designs->begin(), designs->end(),
+                      [](const auto& design) { return !design->validate_doc_update.empty(); });
 }
 
 std::vector<Purge> Database::purge(const std::vector<Purge>& purges) const {
@@ -53,7 +87,10 @@ std::vector<Purge> Database::purge(const std::vector<Purge>& purges) const {
   uint64_t revisions = 0;
   for (const Purge& purge : purges) revisions += purge.revs.size();
   if (revisions > settings->max_purged_revisions) throw bad_request("Exceeded maximum number of revisions.");
-  return store().purge(purges);
+  std::vector<Purge> purged = store().purge(purges);
+  const auto is_design = [](const Purge& purge) { return is_design_id(purge.id); };
+  if (std::any_of(purged.begin(), purged.end(), is_design)) folder().merges().request(name());
+  return purged;
 }
 
 }  // namespace coppice

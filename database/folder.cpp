@@ -4,6 +4,8 @@
 #include <mutex>
 
 #include "database/database_cache.hpp"
+#include "database/merge/merge_queue.hpp"
+#include "database/merge/settle.hpp"
 #include "database/views.hpp"
 #include "support/text.hpp"
 #include "views/index/index_set.hpp"
@@ -57,13 +59,18 @@ void check_database_name(std::string_view name) {
 struct Folder::State {
   State(Folder& folder, const std::string& path, FolderOptions options)
       : settings(std::make_shared<const Settings>(std::move(options.settings))),
-        engine(path, announcing(std::move(options.engine))),
+        merges(folder),
+        engine(path, connected(std::move(options.engine))),
         indexes(engine, [&folder](const std::string& name) {
           const std::optional<Database> database = folder.find(name);
           return database ? index_definitions(*database) : std::vector<IndexDefinitionPtr>();
         }) {}
 
-  EngineOptions announcing(EngineOptions options) {
+  // Queued writes may still make requests of it as the engine closes, so it stops first and goes last.
+  ~State() { merges.stop(); }
+
+  EngineOptions connected(EngineOptions options) {
+    options.needs_ancestors = documents_under_rules;
     options.on_event = [this](const DatabaseIdentity& database, DatabaseEvent kind) {
       announced_event = {&database, kind};
       events.notify();
@@ -85,7 +92,9 @@ struct Folder::State {
   std::shared_ptr<DatabaseCache> cache_for(Folder& folder, std::shared_ptr<DocumentStore> store) {
     const std::lock_guard lock(caches_mutex);
     std::shared_ptr<DatabaseCache>& cache = caches[store->identity().name];
-    if (!cache || cache->store() != store) cache = std::make_shared<DatabaseCache>(folder, std::move(store));
+    if (cache && cache->store() == store) return cache;
+    if (store->state().conflict_count > 0) merges.request(store->identity().name);
+    cache = std::make_shared<DatabaseCache>(folder, std::move(store));
     return cache;
   }
 
@@ -94,6 +103,7 @@ struct Folder::State {
   std::shared_ptr<const Settings> settings;
   std::shared_ptr<const SystemRules> replicator_rules;
 
+  MergeQueue merges;
   Engine engine;
   ScriptPool scripts;
   std::mutex caches_mutex;
@@ -190,5 +200,7 @@ Engine& Folder::engine() { return state_->engine; }
 IndexSet& Folder::indexes() { return state_->indexes; }
 
 ScriptPool& Folder::scripts() { return state_->scripts; }
+
+MergeQueue& Folder::merges() { return state_->merges; }
 
 }  // namespace coppice

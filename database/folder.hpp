@@ -14,6 +14,7 @@
 namespace coppice {
 
 class IndexSet;
+class MergeQueue;
 class ScriptPool;
 
 inline constexpr std::string_view replicator_database = "_replicator";
@@ -25,7 +26,7 @@ bool is_replicator_database(std::string_view name);
 void check_database_name(std::string_view name);
 
 struct FolderOptions {
-  /// Its `on_event` is not used: see Folder::watch.
+  /// Its `on_event` and `needs_ancestors` are not used: see Folder::watch, and the merge rules.
   EngineOptions engine;
   Settings settings;
 };
@@ -73,6 +74,7 @@ class Folder {
   Engine& engine();
   IndexSet& indexes();
   ScriptPool& scripts();
+  MergeQueue& merges();
 
  private:
   struct State;

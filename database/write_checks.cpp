@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "database/folder.hpp"
+#include "database/merge/rules.hpp"
 #include "database/partition.hpp"
 #include "support/random.hpp"
 #include "support/text.hpp"
@@ -35,8 +36,9 @@ bool would_conflict(const Document& edit, const RevTree* tree) {
 }
 
 /// Whether the tree has this revision, and its history would close no other branch.
-bool is_replay(const Document& replicated, const RevTree* tree) {
-  return tree && tree->find(replicated.rev()) &&
+bool is_replay(const Document& replicated, const RevTree* tree, bool fills_ancestors) {
+  const Revision* const known = tree ? tree->find(replicated.rev()) : nullptr;
+  return known && (known->body != 0 || !fills_ancestors) &&
          std::none_of(replicated.revs.begin() + 1, replicated.revs.end(),
                       [&](const RevId& ancestor) { return tree->is_leaf(ancestor); });
 }
@@ -71,7 +73,8 @@ WriteChecks::WriteChecks(const Database& database, WriteMode mode)
     : database_(database),
       mode_(mode),
       settings_(database.folder().settings()),
-      system_rules_(database.system_rules()) {
+      system_rules_(database.system_rules()),
+      merge_rules_(database.merge_rules()) {
   const auto designs = database.designs();
   for (const auto& design : *designs) {
     if (!design->validate_doc_update.empty()) validators_.push_back(design);
@@ -120,6 +123,8 @@ std::vector<WriteResult> WriteChecks::combine(std::vector<WriteResult> written,
   return results;
 }
 
+bool WriteChecks::fills_ancestors() const { return !merge_rules_->empty(); }
+
 void WriteChecks::check_form(Document& document) const {
   if (document.id.empty()) document.id = random_uuid();
   check_document_id(document.id);
@@ -144,6 +149,7 @@ void WriteChecks::check_design(const Document& document) const {
   if (design.partitioned.value_or(false) && !database_.is_partitioned()) {
     throw Error("invalid_design_doc", "partitioned option cannot be true in a non-partitioned database.");
   }
+  MergeRules().add_from(*design.json);
   database_.folder().scripts().check(design);
 }
 
@@ -185,7 +191,8 @@ std::vector<WriteChecks::Past> WriteChecks::read_past(const DocumentReader& read
   for (size_t index = 0; index < documents.size(); ++index) {
     const Document& document = documents[index];
     const RevTree* const tree = records[index] ? &records[index]->tree : nullptr;
-    if (!is_ordinary_id(document.id) || (mode_ == WriteMode::replicate && is_replay(document, tree)))
+    if (!is_ordinary_id(document.id) ||
+        (mode_ == WriteMode::replicate && is_replay(document, tree, fills_ancestors())))
       continue;
     if (mode_ == WriteMode::edit && would_conflict(document, tree)) {
       errors[index] = update_conflict();

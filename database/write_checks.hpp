@@ -29,6 +29,12 @@ class WriteChecks {
   static std::vector<WriteResult> combine(std::vector<WriteResult> written,
                                           std::span<const Refusal> refusals);
 
+  /// As they were when the checks began.
+  const MergeRules& merge_rules() const { return *merge_rules_; }
+  /// Whether a replicated revision that is known only as an ancestor is checked, and so may be given its
+  /// body.
+  bool fills_ancestors() const;
+
  private:
   /// What a database held of a document when it was checked.
   struct Past {
@@ -51,6 +57,7 @@ class WriteChecks {
   const WriteMode mode_;
   const std::shared_ptr<const Settings> settings_;
   const std::shared_ptr<const SystemRules> system_rules_;
+  const std::shared_ptr<const MergeRules> merge_rules_;
   DesignDocuments validators_;
 };
 

@@ -19,6 +19,7 @@ void add_attachment_routes(Router& router);
 void add_bulk_docs_routes(Router& router);
 void add_changes_routes(Router& router);
 void add_find_routes(Router& router);
+void add_conflict_routes(Router& router);
 void add_bulk_get_routes(Router& router);
 void add_design_function_routes(Router& router);
 void add_replicate_routes(Router& router);
@@ -37,6 +38,7 @@ inline void add_all_routes(Router& router) {
   add_bulk_docs_routes(router);
   add_changes_routes(router);
   add_find_routes(router);
+  add_conflict_routes(router);
   add_bulk_get_routes(router);
   add_design_function_routes(router);
   add_replicate_routes(router);

@@ -86,7 +86,7 @@ Response saved_reply(Status status, const WriteResult& result) {
 
 Response save(Context& context, Document document, WriteMode mode, SaveReply reply) {
   const Database& database = context.database();
-  if (context.on_loop() && !database.is_quick_to_write(document)) {
+  if (context.on_loop() && !database.is_quick_to_write(document, mode)) {
     return Response::on_pool([document = std::move(document), mode, reply](Context& pooled) mutable {
       return save(pooled, std::move(document), mode, reply);
     });
