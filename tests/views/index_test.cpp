@@ -3,6 +3,7 @@
 #include <fstream>
 #include <map>
 #include <random>
+#include <thread>
 
 #include "support/json_writer.hpp"
 #include "tests/helpers/errors.hpp"
@@ -321,4 +322,31 @@ TEST_CASE("edits that do not fit in memory come back whole and in order", "[inde
     CHECK(std::equal(found.begin(), found.end(), expected.begin(), expected.end()));
   }
   CHECK(std::filesystem::is_empty(spool.path()));
+}
+
+TEST_CASE("clients that write and query at once see their own writes, and whole documents", "[index]") {
+  Indexed db;
+  std::atomic<int> wrong_answers = 0;
+  const auto transfer = [&](int client) {
+    for (int round = 1; round <= 150; ++round) {
+      db.write({{concat(client, '-', round),
+                 concat(R"({"rows":[[)", padded_key(client), ",1],[[9,", round, "],-1]]}")}});
+      const IndexReader stale = db.read(Freshness::stale_then_update);
+      const IndexReader fresh = db.read();
+      if (fresh.count(0, {bound_before(client), bound_before(client + 1)}) != uint64_t(round))
+        ++wrong_answers;
+      int balance = 0;
+      stale.scan(0, everything, Direction::ascending, [&](const IndexRow& row) {
+        balance += static_cast<int>(row.value.number());
+        return true;
+      });
+      if (balance != 0) ++wrong_answers;
+    }
+  };
+  {
+    std::vector<std::jthread> clients;
+    for (int client = 0; client < 6; ++client) clients.emplace_back(transfer, client);
+  }
+  CHECK(wrong_answers == 0);
+  CHECK(db.mapped == 900);
 }
