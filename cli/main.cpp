@@ -97,7 +97,7 @@ int main(int argc, char** argv) {
   try {
     return coppice::cli::run(argc, argv);
   } catch (...) {
-    std::fprintf(stderr, "coppice: %s\n", coppice::current_error().reason().c_str());
+    std::fprintf(stderr, "coppice: %s\n", coppice::current_error().what());
     return coppice::cli::exit_failure;
   }
 }

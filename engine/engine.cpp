@@ -98,6 +98,15 @@ std::shared_ptr<DocumentStore> Engine::create(std::string_view name, std::string
   return database;
 }
 
+std::vector<std::string> Engine::compacting() const {
+  const std::shared_lock lock(state_->mutex);
+  std::vector<std::string> names;
+  for (const auto& [name, database] : state_->databases) {
+    if (database->is_compacting()) names.push_back(name);
+  }
+  return names;
+}
+
 std::shared_ptr<DocumentStore> Engine::find(std::string_view name) {
   auto& databases = state_->databases;
   {

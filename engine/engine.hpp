@@ -62,6 +62,8 @@ class Engine {
   void remove(std::string_view name);
   /// Visits databases in the order of their names, until `visit` returns false.
   void list(const IdRange& names, FunctionRef<bool(const DatabaseIdentity&)> visit);
+  /// The names of the databases that are being compacted.
+  std::vector<std::string> compacting() const;
 
   /// Small durable values of the layers above that belong to no database, such as the cookie secret.
   std::optional<std::string> setting(std::string_view name);

@@ -30,7 +30,8 @@ class Config {
   ~Config();
 
   std::optional<std::string> get(std::string_view section, std::string_view key) const;
-  /// These give `otherwise` for a value that is missing or malformed.
+  /// These give `otherwise` for a value that is missing or malformed. They look for keys of [chttpd] and
+  /// [chttpd_auth] under those sections' older names too.
   std::string text(std::string_view section, std::string_view key, std::string_view otherwise = {}) const;
   uint64_t number(std::string_view section, std::string_view key, uint64_t otherwise) const;
   bool flag(std::string_view section, std::string_view key, bool otherwise) const;

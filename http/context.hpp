@@ -13,6 +13,8 @@
 
 namespace coppice::http {
 
+struct ServerSettings;
+
 /// Finishes a deferred request: `handler` runs on the request's loop, unless the client has gone. Any thread
 /// may call it, once, even before the deferring handler has returned or after the server has stopped. It is
 /// quick.
@@ -39,6 +41,8 @@ class Context {
   Services& services() const { return services_; }
   Folder& folder() const { return services_.folder; }
   Config& config() const { return services_.config; }
+  /// As they were when the request arrived.
+  const ServerSettings& settings() const { return *settings_; }
 
   /// Whether this is a network thread, where nothing may wait. See Response::on_pool.
   bool on_loop() const { return on_loop_; }
@@ -54,16 +58,19 @@ class Context {
   ~Context() = default;
 
  private:
-  friend class Connection;
   friend class Dispatcher;
   friend class Exchange;
 
   Services& services_;
   Request request_;
   std::vector<Field> params_;
+  std::string param_storage_;
+  std::shared_ptr<const ServerSettings> settings_;
   User user_;
   Credentials credentials_ = Credentials::none;
+  /// Until database_checked_ is set, this is left from the connection's last request.
   std::optional<Database> database_;
+  bool database_checked_ = false;
   bool on_loop_ = true;
 };
 

@@ -70,13 +70,14 @@ class Request {
 
   /// The client's address, without a port.
   std::string_view peer() const { return peer_; }
-  /// Whether it came over TLS.
-  bool is_secure() const { return secure_; }
+  /// Whether it came over TLS, to us or, as it claims, to a proxy in front of us.
+  bool seems_secure() const;
 
  private:
+  friend class Exchange;
   friend class RequestParser;
-  friend class Connection;
 
+  /// Throws Error "bad_request".
   void set_target(std::string_view target);
 
   std::string head_;

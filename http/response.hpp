@@ -67,7 +67,7 @@ class Response {
   /// With no body.
   explicit Response(Status status = Status::ok) : status_(status) {}
 
-  /// JSON gets a final newline, and the Content-Type that CouchDB would give this client.
+  /// JSON gets a final newline, as in CouchDB.
   static Response json(Status status, std::initializer_list<JsonField> fields);
   static Response json(Status status, Json value) { return json(status, Payload(std::move(value).text())); }
   static Response json(Status status, std::string text) { return json(status, Payload(std::move(text))); }
@@ -88,6 +88,8 @@ class Response {
   static Response on_pool(Handler handler);
   /// The reply comes through the Completion from Context::defer.
   static Response deferred();
+  /// Runs `handler` on the loop after `delay`, holding no thread meanwhile.
+  static Response after(std::chrono::milliseconds delay, Handler handler);
   /// From the handler of an upload route: the body goes to `sink`, which then gives the reply.
   static Response upload(std::unique_ptr<BodySink> sink);
 
@@ -109,11 +111,13 @@ class Response {
   bool has_header(std::string_view name) const;
 
  private:
-  friend class Connection;
+  friend class Dispatcher;
   friend class Exchange;
   friend class ReplyEncoder;
 
-  enum class Kind : uint8_t { reply, on_pool, deferred, upload };
+  enum class Kind : uint8_t { reply, on_pool, deferred, delayed, read_body, upload };
+
+  Response(Kind kind, Handler next) : status_(Status::ok), kind_(kind), next_(std::move(next)) {}
 
   Status status_;
   Kind kind_ = Kind::reply;
@@ -124,6 +128,7 @@ class Response {
   std::unique_ptr<BodyStream> stream_;
   std::unique_ptr<BodySink> sink_;
   Handler next_;
+  std::chrono::milliseconds delay_{};
 };
 
 }  // namespace coppice::http

@@ -12,6 +12,8 @@ void add_server_routes(Router& router);
 void add_session_routes(Router& router);
 void add_node_routes(Router& router);
 void add_view_routes(Router& router);
+void add_config_routes(Router& router);
+void add_database_list_routes(Router& router);
 void add_database_routes(Router& router);
 void add_document_routes(Router& router);
 void add_document_form_routes(Router& router);
@@ -31,6 +33,8 @@ inline void add_all_routes(Router& router) {
   add_session_routes(router);
   add_node_routes(router);
   add_view_routes(router);
+  add_config_routes(router);
+  add_database_list_routes(router);
   add_database_routes(router);
   add_document_routes(router);
   add_document_form_routes(router);

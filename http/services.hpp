@@ -1,6 +1,9 @@
 #pragma once
 
+#include <functional>
+
 namespace coppice {
+class DatabaseUpdates;
 class Folder;
 class ThreadPool;
 namespace replication {
@@ -23,6 +26,9 @@ struct Services {
   /// Where handlers that may wait are run.
   ThreadPool& pool;
   replication::Scheduler& scheduler;
+  DatabaseUpdates& database_updates;
+  /// Reads the configuration file again. Throws if it cannot.
+  std::function<void()> reload_config;
 };
 
 }  // namespace coppice::http

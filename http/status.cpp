@@ -15,6 +15,7 @@ constexpr std::pair<std::string_view, Status> error_statuses[] = {
     {"illegal_docid", Status::bad_request},
     {"illegal_partition", Status::bad_request},
     {"invalid_design_doc", Status::bad_request},
+    {"modification_not_allowed", Status::bad_request},
     {"no_usable_index", Status::bad_request},
     {"query_parse_error", Status::bad_request},
 
@@ -30,6 +31,7 @@ constexpr std::pair<std::string_view, Status> error_statuses[] = {
 
     {"file_exists", Status::precondition_failed},
     {"diverged", Status::precondition_failed},
+    {"nodedown", Status::precondition_failed},
     {"missing_stub", Status::precondition_failed},
 
     {"attachment_too_large", Status::content_too_large},

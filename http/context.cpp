@@ -1,0 +1,34 @@
+#include "http/context.hpp"
+
+#include "database/folder.hpp"
+
+namespace coppice::http {
+
+std::optional<std::string_view> Context::find_param(std::string_view name) const {
+  for (const Field& field : params_) {
+    if (field.name == name) return field.value;
+  }
+  return std::nullopt;
+}
+
+const Database& Context::database() {
+  if (database_checked_) return *database_;
+  const std::string_view name = param("db");
+  // A connection tends to stay with one database, and opening it takes a lock that every loop shares.
+  if (database_ && database_->name() == name && database_->user() == user_ &&
+      !database_->store().is_deleted()) {
+    database_->require_member();
+  } else {
+    database_ = folder().open(name, user_);
+  }
+  database_checked_ = true;
+  return *database_;
+}
+
+std::string Context::absolute_url(std::string_view path) const {
+  const std::string_view host =
+      request_.header("X-Forwarded-Host").value_or(request_.header("Host").value_or("localhost"));
+  return concat(request_.seems_secure() ? "https://" : "http://", host, path);
+}
+
+}  // namespace coppice::http
