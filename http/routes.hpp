@@ -20,6 +20,7 @@ void add_document_form_routes(Router& router);
 void add_attachment_routes(Router& router);
 void add_bulk_docs_routes(Router& router);
 void add_changes_routes(Router& router);
+void add_database_update_routes(Router& router);
 void add_find_routes(Router& router);
 void add_conflict_routes(Router& router);
 void add_bulk_get_routes(Router& router);
@@ -41,6 +42,7 @@ inline void add_all_routes(Router& router) {
   add_attachment_routes(router);
   add_bulk_docs_routes(router);
   add_changes_routes(router);
+  add_database_update_routes(router);
   add_find_routes(router);
   add_conflict_routes(router);
   add_bulk_get_routes(router);
