@@ -157,9 +157,10 @@ test('JSON is gzipped for those who accept it, unless it is tiny', async () => {
   assert.equal(declined.headers['content-encoding'], undefined);
 });
 
-test('a gzipped feed delivers heartbeats and changes as they happen', async () => {
+test('a gzipped feed delivers heartbeats and changes as they happen', async (t) => {
   const live = await server.createDatabase();
   const feed = await live.stream('GET', '/_changes?feed=continuous&heartbeat=20', gzipAccepted);
+  t.after(() => feed.close());
   assert.equal(feed.headers['content-encoding'], 'gzip');
   const lines = createInterface(feed.message.pipe(createGunzip()))[Symbol.asyncIterator]();
   assert.equal((await lines.next()).value, '');
@@ -168,7 +169,6 @@ test('a gzipped feed delivers heartbeats and changes as they happen', async () =
   do line = (await lines.next()).value;
   while (line === '');
   assert.equal(JSON.parse(line).id, 'news');
-  feed.close();
 });
 
 test('feeds and uploads are freed when their clients go', async (t) => {
