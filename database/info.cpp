@@ -11,11 +11,15 @@ namespace {
 /// CouchDB 3's file format, which some clients look for. Our own is recorded in the data folder.
 constexpr int disk_format_version = 8;
 
+/// About what a document's keys and tree take, or the database's own counters.
+constexpr uint64_t record_bytes = 100;
+
 void write_sizes(JsonWriter& writer, const DocumentStore& store, const DatabaseState& state) {
   const uint64_t stored = state.body_bytes + state.attachment_bytes;
   const uint64_t active = stored - std::min(stored, state.stale_bytes);
   // The store's estimate leaves out the latest writes, and clients expect `file` to hold `active`.
-  const uint64_t file = std::max(store.disk_size(), stored);
+  const uint64_t file =
+      std::max(store.disk_size(), stored + (state.doc_count + state.deleted_count + 1) * record_bytes);
   writer.key("sizes")
       .begin_object()
       .field("file", file)

@@ -138,8 +138,9 @@ Response delete_attachment(Context& context) {
   const std::string id = attachment_owner_id(context);
   const RevId rev = requested_rev(context.request());
   if (rev.empty()) {
-    // A document that does not exist is "not_found" rather than a conflict.
-    database.get(id);
+    // What does not exist is "not_found" rather than a conflict.
+    Document winner = database.get(id).document;
+    find_attachment(winner, context.param("name"));
     throw update_conflict();
   }
   std::optional<Document> document = find_revision(database, id, rev);

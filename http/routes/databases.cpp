@@ -71,6 +71,7 @@ Response put_revs_limit(Context& context) {
 }
 
 Response get_purged_infos_limit(Context& context) {
+  context.user().require_server_admin();
   return Response::json(Status::ok, to_json(context.database().store().state().purged_infos_limit));
 }
 
@@ -81,6 +82,7 @@ Response put_purged_infos_limit(Context& context) {
 }
 
 Response purge(Context& context) {
+  context.user().require_server_admin();
   const Database& database = context.database();
   context.request().require_content_type();
   const Json body = context.request().json_object();
@@ -125,7 +127,8 @@ Response get_shard_of_document(Context& context) {
 }
 
 Response sync_shards(Context& context) {
-  context.database().user().require_server_admin();
+  context.user().require_server_admin();
+  context.database();
   return Response::ok(Status::accepted);
 }
 

@@ -128,6 +128,12 @@ Response created_reply(Context& context, const WriteResult& result) {
   return posted_reply(context, result).with_etag(result.rev.str());
 }
 
+Response put_tombstone_reply(Context& context, const WriteResult& result) {
+  return saved_reply(Status::ok, result)
+      .with_header("Location", document_url(context, result.id))
+      .with_etag(result.rev.str());
+}
+
 Response deleted_reply(Context& /*context*/, const WriteResult& result) {
   return saved_reply(Status::ok, result).with_etag(result.rev.str());
 }
@@ -147,7 +153,10 @@ Response put_parsed(Context& context, Document document) {
   const RevId rev = requested_rev(request, document.rev());
   if (document.revs.empty() && !rev.empty()) document.revs = {rev};
   const WriteMode mode = request.query("new_edits") == "false" ? WriteMode::replicate : WriteMode::edit;
-  return save(context, std::move(document), mode, is_batched(request) ? batched_reply : created_reply);
+  const SaveReply reply = is_batched(request) ? batched_reply
+                          : document.deleted  ? put_tombstone_reply
+                                              : created_reply;
+  return save(context, std::move(document), mode, reply);
 }
 
 Response put_document(Context& context) {

@@ -40,6 +40,8 @@ test('a new database is for admins, until its security object says otherwise', a
   const [member, stranger] = [await createUser({ roles: ['staff'] }), await createUser()];
   assertError(await db.as().get(), 401, 'unauthorized');
   assertError(await db.as(member, 'pw').get(), 403, 'forbidden');
+  assertError(await db.as(member, 'pw').post('/_purge', {}), 401, 'unauthorized');
+  assertError(await db.as(member, 'pw').get('/_purged_infos_limit'), 401, 'unauthorized');
 
   await expectOk(db.put('/_security', { members: { roles: ['staff'] }, note: 1 }));
   assert.equal((await db.as(member, 'pw').read('/_security')).note, 1);

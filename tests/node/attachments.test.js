@@ -54,6 +54,7 @@ test('an attachment is streamed in, served sandboxed, and removed', async () => 
   assert.equal((await db.head('/a/dir/f.bin')).headers['content-length'], String(bytes.length));
 
   assertError(await db.delete('/a/dir/f.bin'), 409, 'conflict');
+  assertError(await db.delete('/a/other'), 404, 'not_found', 'Document is missing attachment');
   assertError(
     await db.delete(`/a/other?rev=${put.json.rev}`),
     404,

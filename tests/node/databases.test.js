@@ -16,7 +16,7 @@ test('a database is created, described and deleted', async () => {
   const info = await db.read();
   assert.deepEqual([info.db_name, info.doc_count, info.doc_del_count, info.props], [db.name, 1, 1, {}]);
   assert.match(info.update_seq, /^2-/);
-  assert.ok(info.sizes.file >= info.sizes.active && info.sizes.active > 0);
+  assert.ok(info.sizes.file > info.sizes.active && info.sizes.active > 0);
   const commit = await db.post('/_ensure_full_commit', {});
   assert.deepEqual(
     [commit.status, commit.json],

@@ -47,6 +47,12 @@ test('an edit must name the current revision, in the body, the query or If-Match
   assertError(await db.delete('/b?rev=1-a'), 404, 'not_found', 'missing');
 });
 
+test('a PUT of a tombstone is answered as a delete is', async () => {
+  const db = await server.createDatabase();
+  assert.equal((await db.put('/a', { _deleted: true })).status, 200);
+  assert.equal((await db.put('/b?new_edits=false', { _rev: '1-a', _deleted: true })).status, 200);
+});
+
 test('of simultaneous edits of one revision, exactly one is saved', async () => {
   const db = await server.createDatabase();
   const [{ rev }] = await db.save([{ _id: 'a' }]);
