@@ -5,6 +5,7 @@
 #include "database/merge/document_merge.hpp"
 #include "database/merge/settle.hpp"
 #include "database/write_checks.hpp"
+#include "support/bytes.hpp"
 #include "support/digest.hpp"
 #include "support/text.hpp"
 
@@ -39,12 +40,19 @@ class HandResolution {
   std::optional<RevId> save(const Resolution& resolution) {
     check_leaves(resolution.revs);
     Document choice = checked(chosen_content(resolution));
-    std::vector<Document> revisions = close_losers();
-    // The merges tell other replicas that the choice was made knowing every side.
-    const Document& parent = merge_.document(tip_);
-    name_attachments(choice, parent);
+    name_attachments(choice, merge_.document(leaves_.front()));
     if (choice.salt == 0 && !choice.deleted && rules_->counts(choice)) choice.salt = random_salt();
-    choice.revs = {next_rev(choice, parent.rev()), parent.rev()};
+
+    // The merges tell other replicas that the choice was made knowing every side.
+    std::vector<Document> revisions;
+    NodeIndex tip = leaves_.front();
+    const uint64_t salt = salt_for(choice);
+    for (const NodeIndex loser : std::span(leaves_).subspan(1)) {
+      tip = merge_.add(revisions.emplace_back(merge_.bare_merge(tip, loser, salt)));
+      revisions.push_back(merge_.tombstone_for(loser));
+    }
+    const RevId parent = merge_.revision(tip).id;
+    choice.revs = {next_rev(choice, parent), parent};
     merge_.add(choice);
     revisions.push_back(std::move(choice));
 
@@ -104,14 +112,11 @@ class HandResolution {
     return std::move(edits.front());
   }
 
-  std::vector<Document> close_losers() {
-    std::vector<Document> revisions;
-    tip_ = leaves_.front();
-    for (const NodeIndex loser : std::span(leaves_).subspan(1)) {
-      tip_ = merge_.add(revisions.emplace_back(*merge_.force_step(tip_, loser).merged));
-      revisions.push_back(merge_.tombstone_for(loser));
-    }
-    return revisions;
+  /// The same for the same choice among the same leaves, so that two replicas that agree do not conflict.
+  uint64_t salt_for(const Document& choice) const {
+    std::string text = next_rev(choice, {}).str();
+    for (const NodeIndex leaf : leaves_) put_sized(text, merge_.revision(leaf).id.str());
+    return salt_from(digest(DigestKind::sha256, text));
   }
 
   /// Gives each attachment the hash that the revision's id needs, and makes stubs of those that stay.
@@ -136,8 +141,6 @@ class HandResolution {
   const ExpectedState state_;
   DocumentMerge merge_;
   const std::vector<NodeIndex> leaves_;
-  /// The newest merge.
-  NodeIndex tip_ = 0;
 };
 
 }  // namespace

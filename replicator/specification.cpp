@@ -107,17 +107,16 @@ std::string replication_id(const Specification& specification) {
 
 Plan make_plan(const Specification& specification) {
   const Selection& selection = specification.selection;
-  return {
-      .id = replication_id(specification),
-      .reverse_id = replication_id(reversed(specification)),
-      .is_filtered = selection.doc_ids.exists() || selection.selector.exists() || !selection.filter.empty(),
-      .has_filter_function = selection.filter_function().has_value(),
-      .persistence = specification.persistence,
-      .create_target = specification.create,
-      .create_source = specification.create && specification.both_ways,
-      .use_checkpoints = specification.use_checkpoints,
-      .since_seq = specification.since_seq,
-      .tuning = specification.tuning};
+  return {.id = replication_id(specification),
+          .reverse_id = replication_id(reversed(specification)),
+          .is_filtered = selection.is_filtered(),
+          .has_filter_function = selection.filter_function().has_value(),
+          .persistence = specification.persistence,
+          .create_target = specification.create,
+          .create_source = specification.create && specification.both_ways,
+          .use_checkpoints = specification.use_checkpoints,
+          .since_seq = specification.since_seq,
+          .tuning = specification.tuning};
 }
 
 Failure missing_database_failure(std::string_view description) {

@@ -63,6 +63,7 @@ struct Selection {
   static Selection from_json(JsonView request);
   void write_json(JsonWriter& writer) const;
 
+  bool is_filtered() const { return doc_ids.exists() || selector.exists() || !filter.empty(); }
   /// The design document's id and the function's name, unless `filter` is empty or a built-in one.
   std::optional<std::pair<std::string, std::string>> filter_function() const;
 

@@ -1,7 +1,6 @@
 #include "database/merge/document_merge.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "support/random.hpp"
 
@@ -96,12 +95,12 @@ void DocumentMerge::provide(Document loaded) {
 }
 
 DocumentMerge::Step DocumentMerge::try_step(NodeIndex winner, NodeIndex loser) {
-  const auto stands = [&](Obstacle obstacle) { return Step{winner, loser, {}, std::move(obstacle)}; };
+  const auto stands = [&](Obstacle obstacle) { return Step{.obstacle = std::move(obstacle)}; };
   const MergeRule* const rule = rules_.empty() ? nullptr : rules_.find(document(winner), document(loser));
   if (!rule) return stands({.reason = Reason::no_rule});
   const MergeGraph::Comparison comparison = graph_.compare({&winner, 1}, loser);
   if (comparison.has_hole) return stands({.reason = Reason::missing_history});
-  if (!comparison.loser_has_own_edit) return {winner, loser};
+  if (!comparison.loser_has_own_edit) return {};
 
   ThreeWayMerge merge(*rule);
   Bases bases(*this, merge);
@@ -109,25 +108,11 @@ DocumentMerge::Step DocumentMerge::try_step(NodeIndex winner, NodeIndex loser) {
   if (std::optional<Obstacle> obstacle = bases.obstacle()) return stands(std::move(*obstacle));
   auto [contents, clashes] = merge.merge(base, Contents::of(document(winner)), Contents::of(document(loser)));
   if (!clashes.empty()) return stands({.reason = Reason::clash, .fields = std::move(clashes)});
-  return {winner, loser, merged_document(std::move(contents), winner, loser)};
+  return {.merged = merged_document(std::move(contents), winner, loser)};
 }
 
-DocumentMerge::Step DocumentMerge::force_step(NodeIndex winner, NodeIndex loser) {
-  Contents contents = Contents::of(document(winner));
-  const MergeRule* const rule = rules_.find(document(winner), document(loser));
-  if (!rule) return {winner, loser, merged_document(std::move(contents), winner, loser)};
-
-  const MergeGraph::Comparison comparison = graph_.compare({&winner, 1}, loser);
-  ThreeWayMerge merge(*rule);
-  Bases bases(*this, merge);
-  const Contents base = bases.contents(comparison.bases);
-  if (!comparison.has_hole && !bases.obstacle()) {
-    contents = merge.merge(base, contents, Contents::of(document(loser))).contents;
-    return {winner, loser, merged_document(std::move(contents), winner, loser)};
-  }
-  // Its counts are a guess. If another replica made the same one, the two choices would be merged against it.
-  return {winner, loser,
-          merged_document(std::move(contents), winner, loser, rule->fields.counts ? random_salt() : 0)};
+Document DocumentMerge::bare_merge(NodeIndex winner, NodeIndex loser, uint64_t salt) {
+  return merged_document(Contents::of(document(winner)), winner, loser, salt);
 }
 
 Document DocumentMerge::merged_document(Contents contents, NodeIndex winner, NodeIndex loser, uint64_t salt) {
@@ -162,10 +147,12 @@ NodeIndex DocumentMerge::add(Document& made) {
   return node;
 }
 
-uint64_t random_salt() {
+uint64_t salt_from(std::string_view digest) {
   uint64_t salt = 0;
-  std::memcpy(&salt, random_bytes(sizeof salt).data(), sizeof salt);
+  for (const char byte : digest.substr(0, sizeof salt)) salt = salt << 8 | static_cast<uint8_t>(byte);
   return salt | 1;
 }
+
+uint64_t random_salt() { return salt_from(random_bytes(sizeof(uint64_t))); }
 
 }  // namespace coppice

@@ -35,16 +35,14 @@ class DocumentMerge {
 
   /// What closes `loser`: its tombstone, and a merge unless the winner has all its edits already.
   struct Step {
-    NodeIndex winner = 0;
-    NodeIndex loser = 0;
     std::optional<Document> merged;
     /// If there is one, there is no `merged`, and the step must not be taken.
     std::optional<Obstacle> obstacle;
   };
   Step try_step(NodeIndex winner, NodeIndex loser);
-  /// A merge whatever is in the way, for a person's choice to follow. It is as exact as it can be, and
-  /// otherwise has the winner's values.
-  Step force_step(NodeIndex winner, NodeIndex loser);
+  /// A merge that only joins the histories, for a person's choice to follow. It has the winner's contents, so
+  /// it is no base for other merges: `salt` must keep it from getting any other child.
+  Document bare_merge(NodeIndex winner, NodeIndex loser, uint64_t salt);
   /// It keeps the loser's fields, so that it passes the filters that the loser passed.
   Document tombstone_for(NodeIndex loser);
 
@@ -66,7 +64,8 @@ class DocumentMerge {
   std::map<NodeIndex, Document> documents_;
 };
 
-/// For Document::salt.
+/// For Document::salt. Neither gives 0. `digest` must have at least 8 bytes.
+uint64_t salt_from(std::string_view digest);
 uint64_t random_salt();
 
 }  // namespace coppice

@@ -1,6 +1,7 @@
 #include "database/merge/three_way.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <deque>
 
 #include "database/merge/text.hpp"
@@ -242,8 +243,9 @@ class ValueMerger {
     total += count_of(sides.loser);
     std::string text;
     total.append_to(text);
-    // No replica accepts a number past the range of a double.
-    if (!JsonView::trusted(text).integer() && !Json::try_parse(text)) return false;
+    // CouchDB refuses a number past the range of a double.
+    double nearest = 0;
+    if (std::from_chars(text.data(), text.data() + text.size(), nearest).ec != std::errc()) return false;
     out_ += text;
     return true;
   }

@@ -1,5 +1,6 @@
 #include "replicator/local/operations.hpp"
 
+#include "database/merge/settle.hpp"
 #include "replicator/local/arrivals.hpp"
 #include "support/text.hpp"
 
@@ -8,6 +9,25 @@ namespace {
 
 // Each holds a file open until it has been stored.
 constexpr size_t most_large_parcels_per_fetch = 16;
+
+// Every session starts by trying a target's standing conflicts again, which must not hold it up for long.
+constexpr size_t most_conflict_pages_per_open = 10;
+
+void add_missing_bases(Settled& settled, std::vector<Revisions>& bases) {
+  for (DocumentRevisions& missing : settled.missing_bases)
+    bases.push_back({std::move(missing.id), std::move(missing.revs)});
+}
+
+std::vector<Revisions> all_missing_bases(const Database& database) {
+  std::vector<Revisions> bases;
+  std::optional<std::string> start = "";
+  for (size_t page = 0; start && page < most_conflict_pages_per_open; ++page) {
+    Settled settled = settle_page(database, *start);
+    add_missing_bases(settled, bases);
+    start = std::move(settled.next);
+  }
+  return bases;
+}
 
 Json read_checkpoint(const Database& database, std::string_view id) {
   if (id.empty()) return {};
@@ -55,11 +75,13 @@ std::vector<Revisions> remove_gaps(const Database& database, std::vector<Parcel>
 }  // namespace
 
 Opened describe_database(const Database& database, const Open& open) {
-  return {.streams = true,
-          .instance = database.store().identity().instance,
-          .epoch = epoch_of(database),
-          .checkpoint = read_checkpoint(database, open.checkpoint_id),
-          .reverse_checkpoint = abridge_checkpoint(read_checkpoint(database, open.reverse_checkpoint_id))};
+  return {
+      .streams = true,
+      .instance = database.store().identity().instance,
+      .epoch = epoch_of(database),
+      .checkpoint = read_checkpoint(database, open.checkpoint_id),
+      .reverse_checkpoint = abridge_checkpoint(read_checkpoint(database, open.reverse_checkpoint_id)),
+      .missing_bases = open.side == Side::target ? all_missing_bases(database) : std::vector<Revisions>()};
 }
 
 void save_checkpoint(const Database& database, const SaveCheckpoint& save) {
@@ -101,7 +123,7 @@ Fetched fetch_revisions(const Database& database, const Fetch& fetch, uint64_t m
     answered = index + 1;
     return bytes < max_bytes && large_parcels < most_large_parcels_per_fetch;
   };
-  database.read(requests, {.revs = true, .latest = true, .attachments = true}, take);
+  database.read(requests, {.revs = true, .latest = !fetch.bases, .attachments = true}, take);
   fetched.remaining.assign(fetch.changes.begin() + static_cast<ptrdiff_t>(answered), fetch.changes.end());
   return fetched;
 }
@@ -117,7 +139,9 @@ Stored store_revisions(const Database& database, StoreParcels store) {
     documents.push_back(std::move(parcel.document));
   }
   if (documents.empty()) return stored;
+  std::vector<std::string> in_conflict;
   for (WriteResult& result : database.write(std::move(documents), WriteMode::replicate)) {
+    if (result.in_conflict) in_conflict.push_back(result.id);
     if (result.error) {
       stored.refusals.push_back({std::move(result.id), result.rev, std::move(*result.error)});
     } else if (result.body == 0) {
@@ -126,6 +150,9 @@ Stored store_revisions(const Database& database, StoreParcels store) {
       stored.sequences.add(result.body, result.body);
     }
   }
+  if (in_conflict.empty()) return stored;
+  Settled settled = settle(database, std::move(in_conflict));
+  add_missing_bases(settled, stored.missing_bases);
   return stored;
 }
 

@@ -97,6 +97,7 @@ void Machine::continue_handshake(Milliseconds now) {
                       source.checkpoint, target.checkpoint);
   const Json& since = session.log->since();
   session.pipeline.emplace(plan_.tuning, tally_, since, source.epoch);
+  session.pipeline->add_missing_bases(target.missing_bases);
   session.feed = session.handshake.first_feed(since);
   session.source_stamp = Stamp::of(source.checkpoint);
   session.target_stamp = Stamp::of(target.checkpoint);

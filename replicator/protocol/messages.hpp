@@ -78,6 +78,8 @@ struct Opened {
   std::string epoch;
   Json checkpoint;
   Json reverse_checkpoint;
+  /// From a target: as in Stored, for the conflicts that already stand.
+  std::vector<Revisions> missing_bases;
 };
 
 /// Asks the target which of these it lacks.
@@ -93,6 +95,8 @@ struct Fetch {
   std::vector<Revisions> changes;
   /// One document, by whatever means can carry attachments of any size.
   bool alone = false;
+  /// These very revisions, which the target needs as the bases of merges. The source may well not have them.
+  bool bases = false;
 };
 struct Fetched {
   std::vector<Parcel> parcels;
@@ -109,11 +113,15 @@ struct StoreParcels {
   /// They were carried by the feed, so the target may hold them already.
   bool unchecked = false;
   std::string source_epoch;
+  /// They answer a Fetch of bases, so they are no changes, and are not counted.
+  bool bases = false;
 };
 struct Stored {
   std::vector<Refusal> refusals;
   /// Not stored, because the target lacks the ancestors that were cut. Each has one revision.
   std::vector<Revisions> gaps;
+  /// Old revisions whose bodies the target's merge rules need.
+  std::vector<Revisions> missing_bases;
   /// The last two are known only in the streamed form.
   uint64_t already_held = 0;
   SequenceRanges sequences;

@@ -30,6 +30,12 @@ std::pair<std::vector<Revisions>, std::vector<Revisions>> halve_changes(
   return both;
 }
 
+bool is_for_bases(const Request& request) {
+  const auto* fetch = std::get_if<Fetch>(&request);
+  const auto* store = std::get_if<StoreParcels>(&request);
+  return (fetch && fetch->bases) || (store && store->bases);
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const Tuning& tuning, Tally& tally, Json since, std::string source_epoch)
@@ -54,6 +60,12 @@ void Pipeline::add_page(ChangesPage page) {
   pass_finished_batches();
 }
 
+void Pipeline::add_missing_bases(std::vector<Revisions> bases) {
+  if (bases.empty()) return;
+  batches_[++pages_].last_seq = through_seq_;
+  queue_base_fetches(pages_, std::move(bases));
+}
+
 std::optional<Step> Pipeline::take_step() {
   if (in_flight_ >= tuning_.parallel_requests) return std::nullopt;
   // Storing frees memory, so it goes first and is never held back.
@@ -64,7 +76,9 @@ std::optional<Step> Pipeline::take_step() {
 }
 
 void Pipeline::complete(const Step& step, Outcome outcome) {
-  if (auto* missing = std::get_if<Missing>(&outcome)) {
+  if (is_for_bases(*step.request)) {
+    if (auto* bases = std::get_if<Fetched>(&outcome)) on_bases_fetched(step.batch, std::move(*bases));
+  } else if (auto* missing = std::get_if<Missing>(&outcome)) {
     on_missing(step.batch, std::move(*missing));
   } else if (auto* fetched = std::get_if<Fetched>(&outcome)) {
     on_fetched(step, std::move(*fetched));
@@ -85,7 +99,10 @@ bool Pipeline::work_around(const Step& step, const Failure& failure) {
     return false;
   }
   bool replaced = false;
-  if (const auto* store = std::get_if<StoreParcels>(step.request.get())) {
+  if (is_for_bases(*step.request)) {
+    narrow_bases(step.batch, *step.request);
+    replaced = true;
+  } else if (const auto* store = std::get_if<StoreParcels>(step.request.get())) {
     replaced = narrow_store(step.batch, *store, failure);
   } else if (const auto* fetch = std::get_if<Fetch>(step.request.get())) {
     replaced = narrow_fetch(step.batch, *fetch, failure);
@@ -126,6 +143,11 @@ void Pipeline::refuse_stubs(std::vector<Parcel>& parcels) {
   });
 }
 
+void Pipeline::on_bases_fetched(uint64_t batch, Fetched fetched) {
+  queue_base_fetches(batch, std::move(fetched.remaining));
+  queue_stores(batch, {.parcels = std::move(fetched.parcels), .bases = true});
+}
+
 void Pipeline::on_stored(const Step& step, Stored stored) {
   const auto& store = std::get<StoreParcels>(*step.request);
   const auto sent_less = [&](uint64_t some) { return std::max(store.parcels.size(), some) - some; };
@@ -137,6 +159,7 @@ void Pipeline::on_stored(const Step& step, Stored stored) {
   tally_.counters.docs_written += sent_less(held + stored.gaps.size() + stored.refusals.size());
   for (Refusal& refusal : stored.refusals) refuse(std::move(refusal));
   queue_fetches(step.batch, std::move(stored.gaps));
+  queue_base_fetches(step.batch, std::move(stored.missing_bases));
 }
 
 bool Pipeline::narrow_store(uint64_t batch, const StoreParcels& store, const Failure& failure) {
@@ -188,6 +211,19 @@ bool Pipeline::narrow_fetch(uint64_t batch, const Fetch& fetch, const Failure& f
   return true;
 }
 
+// A base that cannot be carried is left out: its conflict stands, and nothing is lost.
+void Pipeline::narrow_bases(uint64_t batch, const Request& request) {
+  if (const auto* fetch = std::get_if<Fetch>(&request); fetch && count_revisions(fetch->changes) > 1) {
+    auto [first, second] = halve_changes(fetch->changes);
+    queue_base_fetches(batch, std::move(first));
+    queue_base_fetches(batch, std::move(second));
+  } else if (const auto* store = std::get_if<StoreParcels>(&request); store && store->parcels.size() > 1) {
+    auto [first, second] = halves(store->parcels);
+    queue_stores(batch, {.parcels = std::move(first), .bases = true});
+    queue_stores(batch, {.parcels = std::move(second), .bases = true});
+  }
+}
+
 bool Pipeline::narrow_diff(uint64_t batch, const Diff& diff, const Failure& failure) {
   if (count_revisions(diff.changes) == 1) {
     refuse({diff.changes[0].id, diff.changes[0].revs[0], failure.error});
@@ -204,7 +240,7 @@ void Pipeline::queue_stores(uint64_t batch, StoreParcels all) {
   uint64_t group_weight = 0;
   const auto flush = [&] {
     if (group.empty()) return;
-    queue(batch, StoreParcels{std::exchange(group, {}), all.unchecked, source_epoch_},
+    queue(batch, StoreParcels{std::exchange(group, {}), all.unchecked, source_epoch_, all.bases},
           std::exchange(group_weight, 0));
   };
   for (Parcel& parcel : all.parcels) {
@@ -225,6 +261,15 @@ void Pipeline::queue_fetches(uint64_t batch, std::vector<Revisions> changes) {
   for (Revisions& change : changes) {
     fetch.changes.push_back(std::move(change));
     if (fetch.changes.size() >= fetch_documents_) queue(batch, std::exchange(fetch, {}));
+  }
+  if (!fetch.changes.empty()) queue(batch, std::move(fetch));
+}
+
+void Pipeline::queue_base_fetches(uint64_t batch, std::vector<Revisions> bases) {
+  Fetch fetch{.bases = true};
+  for (Revisions& base : bases) {
+    fetch.changes.push_back(std::move(base));
+    if (fetch.changes.size() >= fetch_documents_) queue(batch, std::exchange(fetch, {.bases = true}));
   }
   if (!fetch.changes.empty()) queue(batch, std::move(fetch));
 }

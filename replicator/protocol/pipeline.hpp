@@ -35,6 +35,8 @@ class Pipeline {
 
   bool wants_page() const;
   void add_page(ChangesPage page);
+  /// Before the first page: asks the source for bases that the target lacked when it was opened.
+  void add_missing_bases(std::vector<Revisions> bases);
 
   /// The next step that the limits allow. It must come back through one of the three functions below.
   std::optional<Step> take_step();
@@ -56,14 +58,17 @@ class Pipeline {
   void on_missing(uint64_t batch, Missing missing);
   void on_fetched(const Step& step, Fetched fetched);
   void refuse_stubs(std::vector<Parcel>& parcels);
+  void on_bases_fetched(uint64_t batch, Fetched fetched);
   void on_stored(const Step& step, Stored stored);
   bool narrow_store(uint64_t batch, const StoreParcels& store, const Failure& failure);
   bool refetch_stubs(uint64_t batch, const StoreParcels& store);
   bool narrow_fetch(uint64_t batch, const Fetch& fetch, const Failure& failure);
+  void narrow_bases(uint64_t batch, const Request& request);
   bool narrow_diff(uint64_t batch, const Diff& diff, const Failure& failure);
 
   void queue_stores(uint64_t batch, StoreParcels all);
   void queue_fetches(uint64_t batch, std::vector<Revisions> changes);
+  void queue_base_fetches(uint64_t batch, std::vector<Revisions> bases);
   void queue_alone(uint64_t batch, Revisions change);
   void queue(uint64_t batch, Request request, uint64_t weight = 0);
   void enqueue(Step step);

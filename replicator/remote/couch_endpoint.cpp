@@ -121,6 +121,11 @@ Task<ChangesPage> CouchEndpoint::answer(const ReadChanges& read) {
 
 Task<Fetched> CouchEndpoint::answer(const Fetch& fetch) {
   if (fetch.alone) co_return co_await fetch_alone(fetch.changes.front());
+  if (fetch.bases) {
+    std::optional<BulkResult> found =
+        co_await bulk_get(fetch.changes, AttachmentForm::base64, Superseded::itself);
+    co_return found ? Fetched{.parcels = std::move(found->parcels)} : Fetched();
+  }
   std::optional<BulkResult> first = co_await bulk_get(fetch.changes, AttachmentForm::stub);
   if (!first) co_return Fetched{.separate = fetch.changes};
 
@@ -194,9 +199,9 @@ Task<> CouchEndpoint::ensure_full_commit() {
 }
 
 Task<std::optional<BulkResult>> CouchEndpoint::bulk_get(const std::vector<Revisions>& wanted,
-                                                        AttachmentForm form) {
+                                                        AttachmentForm form, Superseded superseded) {
   if (!has_bulk_get_) co_return std::nullopt;
-  const auto write = [&] { return bulk_get_call(wanted, form); };
+  const auto write = [&] { return bulk_get_call(wanted, form, superseded); };
   const Call call = co_await connection_.loop().offload(write);
   const Reply reply = co_await connection_.exchange(call);
   // An older server takes it for a document's id.

@@ -32,7 +32,8 @@ class CouchEndpoint final : public Endpoint {
   /// Missing if there is none.
   Task<Json> get_document(std::string id);
   Task<> ensure_full_commit();
-  Task<std::optional<BulkResult>> bulk_get(const std::vector<Revisions>& wanted, AttachmentForm form);
+  Task<std::optional<BulkResult>> bulk_get(const std::vector<Revisions>& wanted, AttachmentForm form,
+                                           Superseded superseded = Superseded::latest_leaves);
   Task<Fetched> fetch_alone(const Revisions& wanted);
   Task<std::vector<Document>> read_multipart(Transfer& transfer);
   Task<Stored> send(const StoreParcels& store, const Call& call);

@@ -151,10 +151,11 @@ Missing read_revs_diff(JsonView reply) {
   return missing;
 }
 
-Call bulk_get_call(const std::vector<Revisions>& wanted, AttachmentForm form) {
+Call bulk_get_call(const std::vector<Revisions>& wanted, AttachmentForm form, Superseded superseded) {
   const bool with_data = form != AttachmentForm::stub;
   Call call{.method = "POST",
-            .path = concat("/_bulk_get?revs=true&latest=true&attachments=", with_data ? "true" : "false")};
+            .path = concat("/_bulk_get?revs=true", superseded == Superseded::itself ? "" : "&latest=true",
+                           "&attachments=", with_data ? "true" : "false")};
   JsonWriter writer(call.body.text());
   writer.begin_object().key("docs").begin_array();
   for (const Revisions& change : wanted) {

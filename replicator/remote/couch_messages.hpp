@@ -22,7 +22,9 @@ ChangesPage read_changes(JsonView reply, size_t limit);
 Call revs_diff_call(const Diff& diff);
 Missing read_revs_diff(JsonView reply);
 
-Call bulk_get_call(const std::vector<Revisions>& wanted, AttachmentForm form);
+/// What is sent for a revision that has been superseded.
+enum class Superseded { latest_leaves, itself };
+Call bulk_get_call(const std::vector<Revisions>& wanted, AttachmentForm form, Superseded superseded);
 /// What a `_bulk_get` brought, and what it leaves to do.
 struct BulkResult {
   std::vector<Parcel> parcels;

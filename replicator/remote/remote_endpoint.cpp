@@ -72,6 +72,9 @@ class RemoteEndpoint final : public Endpoint {
   bool streams() const { return !epoch_.empty(); }
   bool is_live() const { return replication::is_live(specification_.persistence); }
 
+  /// An old revision may hold what a filter was meant to keep from the server.
+  bool may_ask_for_bases() const { return !specification_.selection.is_filtered(); }
+
   Call open_call(const Open& open) const {
     OpenMessage message{.open = open};
     if (open.expected_feed) {
@@ -108,6 +111,7 @@ class RemoteEndpoint final : public Endpoint {
       co_await reply->finish();
     }
     epoch_ = opened.epoch;
+    if (!may_ask_for_bases()) opened.missing_bases.clear();
     co_return std::move(opened);
   }
 
@@ -145,6 +149,7 @@ class RemoteEndpoint final : public Endpoint {
     } catch (const Error& error) {
       throw connection_.nonsense(error.reason());
     }
+    if (!may_ask_for_bases()) stored.missing_bases.clear();
     co_return std::move(stored);
   }
 

@@ -30,6 +30,26 @@ std::string required_string(JsonView message, std::string_view name) {
   return text;
 }
 
+Json to_bases(const std::vector<Revisions>& bases) {
+  std::string text;
+  JsonWriter writer(text);
+  writer.begin_array();
+  for (const Revisions& base : bases)
+    writer.begin_object().field("id", base.id).field("revs", base.revs).end_object();
+  writer.end_array();
+  return Json::trusted(std::move(text));
+}
+
+std::vector<Revisions> read_bases(JsonView message) {
+  std::vector<Revisions> bases;
+  for (const JsonView entry : message["missing_bases"].elements()) {
+    Revisions base{.id = required_string(entry, "id")};
+    for (const JsonView rev : entry["revs"].elements()) base.revs.push_back(RevId::parse(rev.string()));
+    if (!base.revs.empty()) bases.push_back(std::move(base));
+  }
+  return bases;
+}
+
 void write_feed(JsonWriter& writer, const FeedOptions& feed) {
   writer.begin_object().field("since", feed.start.since.view()).field("reader", feed.start.target_epoch);
   writer.field("target_instance", feed.start.echoes.instance).field("delivered", feed.start.echoes.sequences);
@@ -59,6 +79,7 @@ Json to_message(const RequestMessage& request) {
   if (const auto* message = std::get_if<OpenMessage>(&request.ask)) {
     writer.field("ask", "open").field("id", message->open.checkpoint_id);
     writer.field("reverse_id", message->open.reverse_checkpoint_id);
+    if (message->open.side == Side::target) writer.field("target", true);
     if (message->feed) write_feed(writer.key("feed"), *message->feed);
   } else if (const auto* store = std::get_if<StoreParcels>(&request.ask)) {
     writer.field("ask", "store").field("writer", store->source_epoch);
@@ -76,7 +97,8 @@ RequestMessage read_request(JsonView message) {
   RequestMessage request{.epoch = message["epoch"].string()};
   const std::string ask = message["ask"].string();
   if (ask == "open") {
-    OpenMessage open{.open = {.checkpoint_id = message["id"].string(),
+    OpenMessage open{.open = {.side = message["target"].is_true() ? Side::target : Side::source,
+                              .checkpoint_id = message["id"].string(),
                               .reverse_checkpoint_id = message["reverse_id"].string()}};
     if (message["feed"].exists()) open.feed = read_feed(message["feed"]);
     request.ask = std::move(open);
@@ -96,7 +118,8 @@ Json to_message(const Opened& opened) {
   return json_object({{"instance", opened.instance},
                       {"epoch", opened.epoch},
                       {"checkpoint", opened.checkpoint.view()},
-                      {"reverse", opened.reverse_checkpoint.view()}});
+                      {"reverse", opened.reverse_checkpoint.view()},
+                      {"missing_bases", to_bases(opened.missing_bases).view()}});
 }
 
 Opened read_opened(JsonView message) {
@@ -104,7 +127,8 @@ Opened read_opened(JsonView message) {
           .instance = required_string(message, "instance"),
           .epoch = required_string(message, "epoch"),
           .checkpoint = optional_member(message, "checkpoint"),
-          .reverse_checkpoint = optional_member(message, "reverse")};
+          .reverse_checkpoint = optional_member(message, "reverse"),
+          .missing_bases = read_bases(message)};
 }
 
 Json to_message(const ChangesPage& page) {
@@ -125,6 +149,7 @@ Json to_message(const Stored& stored) {
   std::string text;
   JsonWriter writer(text);
   writer.begin_object().field("held", stored.already_held).field("sequences", stored.sequences);
+  if (!stored.missing_bases.empty()) writer.field("missing_bases", to_bases(stored.missing_bases).view());
   writer.key("refused").begin_array();
   for (const Refusal& refusal : stored.refusals) writer.value(refusal);
   writer.end_array().end_object();
@@ -135,6 +160,7 @@ void read_stored(JsonView message, Stored& stored) {
   if (!message["refused"].is_array()) throw bad_request("A message in the stream lacks `refused`.");
   stored.already_held = count_member(message, "held");
   stored.sequences = SequenceRanges::from_json(message["sequences"]);
+  stored.missing_bases = read_bases(message);
   for (const JsonView row : message["refused"].elements()) stored.refusals.push_back(Refusal::from_json(row));
 }
 
