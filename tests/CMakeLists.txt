@@ -23,3 +23,6 @@ find_package(leveldb 1.23 REQUIRED)
 if(TARGET engine_tests)
   target_link_libraries(engine_tests PRIVATE leveldb::leveldb)
 endif()
+
+# The simulation's own checks would otherwise take most of its time.
+set_source_files_properties(database/merge/simulation.cpp PROPERTIES COMPILE_OPTIONS -O2)
