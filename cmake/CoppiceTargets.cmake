@@ -14,6 +14,11 @@ endfunction()
 function(coppice_add_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp)
   add_library(coppice_${name} STATIC ${sources})
-  set_target_properties(coppice_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  # These go into the shared library, which exports none of them and drops what it does not call.
+  set_target_properties(coppice_${name} PROPERTIES LINKER_LANGUAGE CXX
+                                                   POSITION_INDEPENDENT_CODE ON
+                                                   CXX_VISIBILITY_PRESET hidden
+                                                   VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(coppice_${name} PRIVATE -ffunction-sections -fdata-sections)
   coppice_configure_target(coppice_${name})
 endfunction()
