@@ -153,7 +153,9 @@ void Dispatcher::decorate(Exchange& exchange, Response& response) const {
   }
   // A challenge makes browsers put up their own dialogue, so by default there is none.
   if (response.status() != Status::unauthorized || response.has_header("WWW-Authenticate")) return;
-  if (!settings.challenge.empty()) {
+  if (const auto wanted = exchange.request().header("X-CouchDB-WWW-Authenticate")) {
+    response.add_header("WWW-Authenticate", *wanted);
+  } else if (!settings.challenge.empty()) {
     response.add_header("WWW-Authenticate", settings.challenge);
   } else if (settings.require_valid_user) {
     response.add_header("WWW-Authenticate", "Basic realm=\"server\"");

@@ -159,14 +159,13 @@ Response feed_response(const Request& request, const FeedOptions& options,
                        std::unique_ptr<FeedSource> source) {
   auto stream = std::make_unique<FeedStream>(options, std::move(source));
   if (options.kind == FeedKind::normal) return Response::json_stream(Status::ok, std::move(stream));
-  // Live feeds are not compressed: a compressor would take ten times the memory of an idle feed.
   if (options.kind == FeedKind::eventsource) {
     return Response::stream(Status::ok, "text/event-stream", std::move(stream))
         .with_header("Cache-Control", "no-cache");
   }
-  return Response::stream(
-      Status::ok, request.accepts("application/json") ? "application/json" : "text/plain; charset=utf-8",
-      std::move(stream));
+  Response response = Response::json_stream(Status::ok, std::move(stream));
+  if (!request.accepts("application/json")) response.add_header("Content-Type", "text/plain; charset=utf-8");
+  return response;
 }
 
 }  // namespace coppice::http

@@ -7,6 +7,19 @@
 #include "support/log.hpp"
 
 namespace coppice::http {
+namespace {
+
+/// An admin may have a user document too. A fault in it must not shut out the one who can mend it.
+std::vector<std::string> roles_in_user_document(Folder& folder, std::string_view name) {
+  try {
+    if (std::optional<Account> account = find_account(folder, name)) return std::move(account->user.roles);
+  } catch (const Error& error) {
+    write_log(LogLevel::warning, concat("Ignoring the user document of admin ", name, ": ", error.what()));
+  }
+  return {};
+}
+
+}  // namespace
 
 struct Authenticator::Candidate {
   Login login;
@@ -44,6 +57,8 @@ std::optional<Authenticator::Candidate> Authenticator::find(std::string_view nam
   }
   Candidate candidate{.login = {.user = User::admin()}, .hash = PasswordHash::parse(admin->second)};
   candidate.login.user.name = name;
+  for (std::string& role : roles_in_user_document(folder_, name))
+    candidate.login.user.roles.push_back(std::move(role));
   candidate.login.salt = candidate.hash ? candidate.hash->salt : digest(DigestKind::sha256, admin->second);
   return candidate;
 }

@@ -81,6 +81,8 @@ Response get_session(Context& context) {
                                   : credentials == Credentials::cookie ? "cookie"
                                                                        : "jwt");
   }
+  if (const auto users = context.config().get("chttpd_auth", "authentication_db"))
+    writer.field("authentication_db", *users);
   writer.end_object();
   const Json name = user.name ? to_json(*user.name) : Json();
   return Response::json(Status::ok, {{"ok", true},

@@ -18,6 +18,7 @@ Exchange::Exchange(Loop& loop, Connection& connection)
 
 void Exchange::begin(std::optional<Error> fault) {
   began_at_ = std::chrono::steady_clock::now();
+  body_time_ = {};
   loop_.dispatcher().refresh(settings_);
   if (fault) return fail(std::move(*fault));
   if (connection_->origin().over_limit) {
@@ -224,6 +225,7 @@ void Exchange::on_body_progress() {
 
 void Exchange::call_route() {
   phase_ = Phase::handling;
+  if (body_guard_) body_time_ = std::chrono::steady_clock::now() - began_at_;
   const bool compressed = body_guard_ && body_guard_->is_compressed();
   if (route_->runs == Runs::on_loop && !compressed && request_.body_.size() <= small_body_bytes) {
     return run(route_->handler);

@@ -117,6 +117,8 @@ class Exchange final : public Context, public std::enable_shared_from_this<Excha
   Handler completion_;
   std::optional<Error> failure_;
   std::chrono::steady_clock::time_point began_at_;
+  /// How long a body that is held whole took to arrive.
+  std::chrono::steady_clock::duration body_time_{};
 };
 
 }  // namespace coppice::http

@@ -117,6 +117,9 @@ void Exchange::send_head() {
 
   std::string& out = loop_.output();
   encoder_->write_head(out);
+  out += "X-CouchDB-Body-Time: ";
+  append_text(out, body_time_ / std::chrono::milliseconds(1));
+  out += "\r\n";
   if (closes_) {
     out += "Connection: close\r\n";
   } else if (open_ended_framing_ != ReplyEncoder::Framing::chunked) {

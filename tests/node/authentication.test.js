@@ -142,6 +142,16 @@ test('admins come and go through the configuration, which never shows a password
   assertError(await server.delete(`${admins}/admin`), 403, 'forbidden');
 });
 
+test('an admin also has the roles of their user document, but not its password', async () => {
+  const name = await addUser(server);
+  await expectOk(server.put(`/_node/_local/_config/admins/${name}`, 'higher'));
+  assert.deepEqual((await server.as(name, 'higher').get('/_session')).json.userCtx.roles, [
+    '_admin',
+    'staff',
+  ]);
+  assert.equal((await server.as(name, 'pw').get('/_session')).status, 401);
+});
+
 test('require_valid_user leaves open only signing in, and _up if asked', async () => {
   const own = await startServer({ config: '[chttpd]\nrequire_valid_user_except_for_up = true\n' });
   const refusal = await own.as().get('/');
