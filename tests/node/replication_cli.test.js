@@ -1,0 +1,119 @@
+// `coppice replicate` and `coppice sync`.
+import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+
+import { eventually, runCli, spawnCli, startServer, tempFolder } from './harness.js';
+import { faultyProxy } from './harness/proxies.js';
+import { assertSameContents, fillWithHardCases, idsOf, numbered } from './harness/replication.js';
+
+const server = await startServer();
+
+/** Runs a command that must succeed, and gives its JSON. @param {string[]} args */
+async function succeed(...args) {
+  const { code, stdout, stderr } = await runCli([...args, '--json']);
+  assert.deepEqual([code, stderr], [0, '']);
+  return JSON.parse(stdout);
+}
+
+test('a database goes through two folders and back, with names taken from the other side', async () => {
+  const [source, target] = [await server.createDatabase(), server.database()];
+  await fillWithHardCases(source);
+  const [first, second] = [join(tempFolder(), 'new'), tempFolder()];
+  await succeed('replicate', source.url, first, '--create');
+  await succeed('replicate', first, `${first}/.#copy`, '--create');
+  await succeed('replicate', `${first}#copy`, second, '--create', '--no-stream');
+  await succeed('replicate', second, target.url, '--create');
+  await assertSameContents(target, source);
+
+  const { code, stderr } = await runCli(['replicate', first, second]);
+  assert.deepEqual([code, /Say which database/.test(stderr)], [1, true]);
+});
+
+test('sync copies both ways, prints a summary without progress or passwords, and creates either side', async () => {
+  const [a, b, c] = [await server.createDatabase(), await server.createDatabase(), server.database()];
+  await Promise.all([a.save(numbered(2, 'a')), b.save(numbered(3, 'b'))]);
+  const { code, stdout, stderr } = await runCli(['sync', a.url, b.url]);
+  const [left, right] = [a.as().url, b.as().url];
+  assert.deepEqual(
+    [code, stdout, stderr],
+    [0, `${left} -> ${right}: 2 copied\n${right} -> ${left}: 3 copied\n`, ''],
+  );
+  await succeed('sync', c.url, a.url, '--create');
+  await assertSameContents(c, b);
+});
+
+test('--ids and --selector choose documents', async () => {
+  const [source, target] = [await server.createDatabase(), await server.createDatabase()];
+  await source.save(numbered(9));
+  await succeed('replicate', '--ids', 'doc-1,doc-2', source.url, target.url);
+  await succeed('replicate', source.url, target.url, '--selector', '{"n": {"$gt": 7}}');
+  assert.deepEqual(await idsOf(target), ['doc-1', 'doc-2', 'doc-8']);
+});
+
+test('a refused document is named, and fails the command', async () => {
+  const [source, target] = [await server.createDatabase(), await server.createDatabase()];
+  await source.save(numbered(3));
+  await target.save([
+    { _id: '_design/v', validate_doc_update: 'function (d) { if (d.n == 1) throw({forbidden: "odd"}); }' },
+  ]);
+  const { code, stdout, stderr } = await runCli(['replicate', source.url, target.url, '--json']);
+  const result = JSON.parse(stdout);
+  assert.deepEqual(
+    [code, result.ok, result.docs_written, result.directions[0].refused[0].id],
+    [1, false, 2, 'doc-1'],
+  );
+  assert.match(stderr, /"doc-1" 1-\w+ was not copied to .*: forbidden: odd/);
+});
+
+test('failures name their cause, keep passwords out, and leave no folder behind', async () => {
+  const db = await server.createDatabase();
+  const nowhere = join(tempFolder(), 'nowhere');
+  /** @type {[string[], RegExp][]} */
+  const cases = [
+    [[db.url, server.database().url], /could not open .*--create/],
+    [[db.as('admin', 'secret-not').url, db.url], /unauthorized/],
+    [[db.url.replace('http://', ''), db.url], /URL/],
+    [[nowhere, db.url, '--create'], /no data folder/],
+    [[db.url, nowhere], /no data folder/],
+    [[db.url, `${server.data}#copy`], /in use by/],
+    [[db.url, db.url, '--selector', '{'], /--selector must be JSON/],
+  ];
+  for (const [args, message] of cases) {
+    const { code, stdout, stderr } = await runCli(['replicate', ...args]);
+    assert.equal(code, 1, stderr);
+    assert.match(stderr, message);
+    assert.doesNotMatch(stdout + stderr, /secret/);
+  }
+  assert.equal(existsSync(nowhere), false);
+});
+
+test('Ctrl-C stops at a checkpoint, from which the next run goes on', async (t) => {
+  const [source, target] = [await server.createDatabase(), await server.createDatabase()];
+  await source.save(numbered(1500));
+  let stall = true;
+  const rule = (/** @type {{path: string}} */ { path }) =>
+    stall && path.includes('since=1000-') ? new Promise(() => {}) : undefined;
+  const proxy = await faultyProxy(server, rule, { test: t });
+  const args = ['replicate', proxy.urlOf(source), target.url, '--no-stream'];
+  const run = spawnCli(args);
+  await eventually(async () => (await target.read('/_local_docs')).rows.length === 1);
+  run.child.kill('SIGINT');
+  assert.equal((await run.finished).code, 130);
+  stall = false;
+  assert.equal((await succeed(...args)).missing_checked, 500);
+});
+
+test('a live sync goes on through a restart of the server', async () => {
+  const [a, b] = [await server.createDatabase(), await server.createDatabase()];
+  const run = spawnCli(['sync', a.url, b.url, '--live']);
+  await a.save([{ _id: 'before' }]);
+  await eventually(() => assertSameContents(b, a));
+  await server.restart();
+  await Promise.all([a.save([{ _id: 'a' }]), b.save([{ _id: 'b' }])]);
+  await eventually(() => assertSameContents(b, a));
+  run.child.kill('SIGINT');
+  assert.equal((await run.finished).code, 0);
+  assert.equal((await succeed('sync', a.url, b.url)).docs_written, 0);
+});
