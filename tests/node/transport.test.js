@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { readFileSync, readdirSync } from 'node:fs';
+import { once } from 'node:events';
+import { readFileSync, readdirSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { test } from 'node:test';
 import tls from 'node:tls';
-import { once } from 'node:events';
 import { createGunzip, gunzipSync, gzipSync } from 'node:zlib';
 
 import { Client, assertError, eventually, expectOk, startServer, tempFolder } from './harness.js';
@@ -174,8 +174,11 @@ test('a gzipped feed delivers heartbeats and changes as they happen', async (t) 
 test('feeds and uploads are freed when their clients go', async (t) => {
   const own = await startServer();
   const { name } = await own.createDatabase();
-  const descriptors = () => readdirSync(`/proc/${own.pid}/fd`).length;
-  const before = descriptors();
+  const descriptors = `/proc/${own.pid}/fd`;
+  const sockets = () =>
+    readdirSync(descriptors).filter((fd) => readlinkSync(join(descriptors, fd)).startsWith('socket:')).length;
+  const spooled = () => readdirSync(join(own.data, 'spool')).length;
+  const before = sockets();
   const wires = await Promise.all(Array.from({ length: 20 }, () => Wire.open(own, t)));
   const upload = wires[0];
   await upload.send(head(`PUT /${name}/cut/file`, 'Content-Length: 9000000') + 'x'.repeat(4_000_000));
@@ -183,8 +186,9 @@ test('feeds and uploads are freed when their clients go', async (t) => {
     await wire.send(head(`GET /${name}/_changes?feed=continuous&heartbeat=600000`));
     await wire.head();
   }
+  await eventually(() => spooled() === 1);
   for (const wire of wires) wire.socket.destroy();
-  await eventually(() => descriptors() <= before);
+  await eventually(() => sockets() <= before && spooled() === 0);
   assert.equal((await own.get(`/${name}/cut`)).status, 404);
 });
 
