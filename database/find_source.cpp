@@ -202,7 +202,7 @@ class IdSource final : public FindSource {
     std::vector<Document> documents = reader_.load_winners(heads);
     std::vector<Match> matches;
     for (size_t i = 0; i < heads.size() && matches.size() < wanted; ++i) {
-      if (!is_design_id(heads[i].id)) ++examined_;
+      ++examined_;
       std::string annotations = judge_.annotations(heads[i]);
       if (!judge_.passes(documents[i], annotations)) continue;
       matches.push_back({std::move(documents[i]), std::move(annotations), heads[i].id});
@@ -220,8 +220,7 @@ class IdSource final : public FindSource {
     }
     swept_to_ = heads.back().sequence;
     std::erase_if(heads, [&](const DocumentHead& head) {
-      return head.winner().deleted || head.id < range_.begin || head.id >= sweep_end_ ||
-             is_design_id(head.id);
+      return head.winner().deleted || head.id < range_.begin || head.id >= sweep_end_;
     });
     examined_ += heads.size();
     std::vector<Document> documents = reader_.load_winners(heads);
