@@ -205,8 +205,14 @@ RowCursorPtr list_documents(const Database& database, Listing listing, const Vie
   check_listing_query(database, query);
   if (query.keys.exists()) return std::make_unique<KeysCursor>(database, listing, query);
   if (listing == Listing::local) return std::make_unique<LocalCursor>(database, query);
-  return std::make_unique<RangeCursor>(database, listing, query,
-                                       database.store().start_listing(id_range(listing, query), query.skip));
+  const IdRange range = id_range(listing, query);
+  ListingStart start = database.store().start_listing(range, query.skip);
+  if (query.skip > 0 && start.reader.list(start.range, 1).empty()) {
+    // In CouchDB the whole skip counts, even where it goes past the end of the range.
+    start.offset = database.store().start_listing(range, 0).offset +
+                   std::min(query.skip, start.reader.state().doc_count);
+  }
+  return std::make_unique<RangeCursor>(database, listing, query, std::move(start));
 }
 
 }  // namespace coppice

@@ -17,7 +17,7 @@ uint64_t row_limit(const Database& database, const ViewQuery& query) {
 
 BatchedCursor::BatchedCursor(Database database, const ViewQuery& query)
     : database_(std::move(database)),
-      include_options_{.conflicts = query.conflicts, .attachments = query.attachments},
+      include_options_{.conflicts = query.conflicts.value_or(false), .attachments = query.attachments},
       remaining_(row_limit(database_, query)) {}
 
 bool BatchedCursor::has_next() {

@@ -72,18 +72,22 @@ class MapCursor final : public ViewCursor {
     std::optional<std::string> rev;
   };
 
-  /// Passes over the first `rows` of the result, and returns how many of the view's come before the rest.
+  /// Passes over the first `rows` of the result. Returns the offset: those, and the view's rows before them.
   uint64_t skip(uint64_t rows) {
     if (!has_range()) return 0;
-    for (; next_range_ + 1 < selection_.ranges.size(); ++next_range_) {
+    const auto can_pass = [&] { return next_range_ + 1 < selection_.ranges.size(); };
+    while (can_pass() && index().count(selection_.view, range()) == 0) ++next_range_;
+    const KeyRange earlier = direction_ == Direction::ascending ? KeyRange{"", range().begin}
+                                                                : KeyRange{range().end, {after_every_key}};
+    const uint64_t offset =
+        index().count(selection_.view, earlier) + std::min(rows, index().count(selection_.view));
+    for (; rows > 0 && can_pass(); ++next_range_) {
       const uint64_t count = index().count(selection_.view, range());
       if (count > rows) break;
       rows -= count;
     }
-    const KeyRange earlier = direction_ == Direction::ascending ? KeyRange{"", range().begin}
-                                                                : KeyRange{range().end, {after_every_key}};
     index().skip(selection_.view, range(), direction_, rows);
-    return index().count(selection_.view, earlier) + std::min(rows, index().count(selection_.view));
+    return offset;
   }
 
   void fill(size_t wanted) override {

@@ -113,10 +113,13 @@ void ViewQuery::set_all(JsonView options) {
     const std::string_view name = member.raw_name();
     if (takes_json(name)) {
       set_key(*this, name, Json(member.value));
+    } else if (takes_count(name) &&
+               member.value.text().find_first_not_of("-0123456789") != std::string::npos) {
+      const std::string_view text = member.value.text();
+      throw query_error(member.value.is_string() ? concat("Invalid value for integer: <<", text, ">>")
+                                                 : concat("Invalid value for integer: ", text));
     } else if (!member.value.is_string()) {
       set(name, member.value.text());
-    } else if (takes_count(name)) {
-      throw query_error(concat("Invalid value for integer: <<", member.value.text(), ">>"));
     } else {
       set(name, member.value.string());
     }
@@ -138,7 +141,7 @@ void ViewQuery::check(ViewKind kind) const {
   }
   if (!reduces && grouping() > 0) throw query_error("Invalid use of grouping on a map view.");
   if (reduces && include_docs) throw query_error("`include_docs` is invalid for reduce");
-  if (reduces && conflicts) throw query_error("`conflicts` is invalid for reduce views.");
+  if (reduces && conflicts.has_value()) throw query_error("`conflicts` is invalid for reduce views.");
 }
 
 void ViewQuery::check_range(Collation collation) const {

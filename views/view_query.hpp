@@ -41,7 +41,7 @@ struct ViewQuery {
   std::optional<uint64_t> group_level;
 
   bool include_docs = false;
-  bool conflicts = false;
+  std::optional<bool> conflicts;
   bool attachments = false;
   bool update_seq = false;
   /// Off, the result has no `total_rows` or `offset`. The rows are in order all the same.

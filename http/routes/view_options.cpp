@@ -53,7 +53,7 @@ std::vector<ViewQuery> view_queries_of(const Context& context) {
   std::vector<ViewQuery> queries;
   for (const JsonView options : listed.elements()) {
     if (!options.is_object()) throw bad_request("Each of `queries` must be an object.");
-    set_from_body(queries.emplace_back(shared), options, context);
+    queries.emplace_back(shared).set_all(options);
     set_partition(queries.back(), context);
   }
   return queries;

@@ -33,6 +33,7 @@ Response post_view_queries(Context& context) {
   const std::string design_id = design_id_of(context);
   const std::string_view view = context.param("view");
   std::vector<ViewQuery> queries = view_queries_of(context);
+  if (queries.empty()) check_view_query(database, design_id, view, view_query_of(context));
   for (const ViewQuery& query : queries) check_view_query(database, design_id, view, query);
   const size_t count = queries.size();
   return results_response(count, [database, design_id, view, queries = std::move(queries)](size_t index) {

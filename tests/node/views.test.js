@@ -79,8 +79,9 @@ test('keys select rows in their order, and ids narrow a key', async () => {
   /** @type {[Record<string, unknown>, string, number][]} */
   const cases = [
     [{ keys: [3, 9, 1, 3] }, 'eae', 4],
-    [{ keys: [3, 2], skip: 2 }, 'cd', 2],
+    [{ keys: [3, 2], skip: 2 }, 'cd', 5],
     [{ keys: [1, 2], descending: true, limit: 2 }, 'dc', 1],
+    [{ keys: [9, 3, 1], skip: 1 }, 'a', 5],
     [{ keys: [] }, '', 0],
     [{ key: 2, startkey_docid: 'c' }, 'cd', 2],
     [{ endkey: 2, endkey_docid: 'c', inclusive_end: false }, 'ab', 0],
@@ -118,6 +119,7 @@ test('bad options are refused with their cause', async () => {
     ['m?startkey=1&endkey=2&descending=true', /descending=false/],
     ['m?partition=a', /not supported/],
     ['v?include_docs=true', /invalid for reduce/],
+    ['v?conflicts=false', /invalid for reduce/],
     ['v?keys=[1,2]', /must use `group=true`/],
     ['v?group=false&group_level=1', /at the same time/],
   ];
@@ -127,6 +129,9 @@ test('bad options are refused with their cause', async () => {
   assertError(await db.get(`${VIEW}?key=x`), 400, 'bad_request');
   assertError(await db.post(`${VIEW}/queries`, { queries: [{}, { limit: -1 }] }), 400, 'query_parse_error');
   assertError(await db.get('/_design/d/_view/other'), 404, 'not_found', 'missing_named_view');
+  assertError(await db.post('/_design/d/_view/other/queries', { queries: [] }), 404, 'not_found');
+  assertError(await db.post(`${VIEW}/queries`, { queries: [{ keys: 'a' }] }), 400, 'query_parse_error');
+  assertError(await db.post(VIEW, { skip: 1.5 }), 400, 'query_parse_error', 'Invalid value for integer: 1.5');
   assertError(await db.as().get(VIEW), 401, 'unauthorized');
 });
 
@@ -235,6 +240,7 @@ test('listings are in byte order, and keys reach tombstones', async () => {
     { id: 'gone', key: 'gone', value: { rev: gone.rev, deleted: true }, doc: null },
     { key: 1, error: 'not_found' },
   ]);
+  assert.equal((await db.read('/_all_docs', { endkey: '"B"', skip: 3 })).offset, 3);
   assert.deepEqual(column(await db.read('/_design_docs'), 'id'), ['_design/x']);
   assert.deepEqual(column(await db.read('/_local_docs', { skip: 1, include_docs: true }), 'doc'), [
     { _id: '_local/2', _rev: '0-1' },
