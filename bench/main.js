@@ -11,6 +11,7 @@ import * as mango from './workloads/mango.js';
 import * as reads from './workloads/reads.js';
 import * as replication from './workloads/replication.js';
 import * as startUp from './workloads/start_up.js';
+import * as sync from './workloads/sync.js';
 import * as views from './workloads/views.js';
 import * as writes from './workloads/writes.js';
 
@@ -20,6 +21,7 @@ const GROUPS = {
   core: [writes, reads, replication, views, mango, startUp].flatMap(({ core }) => core),
   more: [writes, reads, replication, views, mango].flatMap(({ more }) => more),
   growth: growth.workloads,
+  sync: sync.workloads,
 };
 
 const options = readOptions();
