@@ -102,7 +102,8 @@ test('a live sync carries on after the server is killed', async (t) => {
   const pouch = memoryPouch();
   syncLive(t, pouch, db);
   await db.save([{ _id: 'early' }]);
-  await eventually(() => pouch.get('early'));
+  await pouch.put({ _id: 'online' });
+  await eventually(() => Promise.all([pouch.get('early'), db.read('/online')]));
 
   await server.kill();
   await pouch.put({ _id: 'offline' });

@@ -3,6 +3,7 @@ import { expectOk, freshName } from '../harness.js';
 
 const REV = /^(\d+)-([0-9a-f]{32})$/;
 const HASH = /\b[0-9a-f]{32}\b/g;
+const PATIENCE_MS = 10_000;
 export const PASSWORD = 'differential';
 
 export class Pair {
@@ -38,8 +39,8 @@ export class Pair {
     if (this.#ourSequences.has(query?.since)) translated.query.since = this.#ourSequences.get(query.since);
 
     const [ours, theirs] = await Promise.all([
-      this.ours.request(method, path, translated),
-      this.theirs.request(method, path, options),
+      ask(this.ours, method, path, translated),
+      ask(this.theirs, method, path, options),
     ]);
     if (request.writes) this.#learnRevisions(ours.json, theirs.json);
     return {
@@ -93,6 +94,12 @@ export class Pair {
     this.#theirHashes.set(our, their);
     return true;
   }
+}
+
+/** A lost connection or a hang is a reply like any other, with status 0, so that it is reported with its request. */
+function ask(db, method, path, options) {
+  const limited = { ...options, signal: AbortSignal.timeout(PATIENCE_MS) };
+  return db.request(method, path, limited).catch(({ message }) => ({ status: 0, headers: {}, text: message }));
 }
 
 const translate = (text, hashes) => text.replace(HASH, (hash) => hashes.get(hash) ?? hash);
