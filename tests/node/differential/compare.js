@@ -6,7 +6,7 @@ const OPAQUE = new Set([
   ...['file', 'active', 'external', 'disk_format_version'],
 ]);
 /** Lists whose order means nothing. */
-const SETS = new Set(['missing', 'possible_ancestors']);
+const SETS = new Set(['missing', 'missing_revs', 'possible_ancestors']);
 
 const typeOf = (value) => (value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value);
 const sorted = (list) =>
@@ -23,7 +23,7 @@ function normalise(value, isSet) {
   if (typeOf(value) !== 'object') return value;
   const member = (key) => {
     if (OPAQUE.has(key)) return typeOf(value[key]);
-    return normalise(value[key], SETS.has(key) || (key === 'docs' && 'id' in value));
+    return normalise(value[key], isSet || SETS.has(key) || (key === 'docs' && 'id' in value));
   };
   return Object.fromEntries(
     Object.keys(value)

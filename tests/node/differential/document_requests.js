@@ -112,7 +112,8 @@ export const documentRequests = {
 
   putAttachment(v, id = v.plainId()) {
     const { type, text } = v.attachment();
-    const { query, headers } = naming(v, v.parent(id));
+    const rev = v.parent(id);
+    const { query, headers } = naming(v, rev);
     const path = v.mostly(attachmentPath(v, id), `${v.documentPath(id)}/_f`);
     return {
       method: 'PUT',
@@ -120,6 +121,7 @@ export const documentRequests = {
       query,
       headers: { ...headers, 'content-type': type },
       body: text,
+      onLosingLeaf: v.pair.documents.get(id)?.leaves.indexOf(rev) > 0,
       writes: true,
     };
   },

@@ -1,3 +1,46 @@
 // The deliberate differences that random requests can meet. Each key is the topic of a row in
-// docs/compatibility.md, and each function says whether a difference is that one.
-export const listedDifferences = {};
+// docs/compatibility.md. Each function is given `{request, difference, ours, theirs}`, and says whether the
+// difference is that one.
+
+const isRefusal = ({ status }) => status >= 400 && status < 500;
+const hasRepeats = (list) => Array.isArray(list) && new Set(list).size < list.length;
+const methodsIn = (reason) => /^Only (.*) allowed$/.exec(reason)?.[1].split(',');
+
+export const listedDifferences = {
+  'Input that CouchDB does not check': ({ ours, theirs }) => theirs.status === 500 && ours.status < 500,
+
+  'A request with several faults': ({ request, ours, theirs }) =>
+    request.faults > 1 && isRefusal(ours) && isRefusal(theirs),
+
+  '`ref` in an error': ({ difference }) => difference.path === 'body.ref',
+
+  'The methods named by a 405': ({ difference: { ours, theirs } }) =>
+    methodsIn(ours) && methodsIn(theirs)?.every((method) => methodsIn(ours).includes(method)),
+
+  '`revpos` of an attachment in a recreation': ({ difference: { path, ours, theirs } }) =>
+    path.endsWith('.revpos') && theirs === 1 && ours > 1,
+
+  'A revision named twice in `_revs_diff`': ({ request }) =>
+    request.name === 'revsDiff' && Object.values(request.json).some(hasRepeats),
+
+  'An attachment written to a losing tombstone': ({ request }) =>
+    request.name.startsWith('the feed after') && request.onLosingLeaf,
+
+  '`pending` when descending, or with `_doc_ids`': ({ request: { query }, difference }) =>
+    difference.path === 'body.pending' && (query.descending === true || query.filter === '_doc_ids'),
+
+  '`_local/purge-mrview-…` documents': ({ request, ours, theirs }) =>
+    request.path === '/_local_docs' &&
+    ours.status === 200 &&
+    theirs.body.rows?.some(({ id }) => id?.startsWith('_local/purge-mrview-')),
+
+  "Values in an error's `reason`": ({ request, difference }) =>
+    ['/_find', '/_index', '/_changes'].includes(request.path) &&
+    difference.path === 'body.reason' &&
+    difference.ours.split(': ')[0] === difference.theirs.split(': ')[0],
+
+  'A bad `bookmark`, `use_index`, `stale`, `partitioned`, field name, `$regex` type or `$mod` divisor': ({
+    ours,
+    theirs,
+  }) => ours.status === 400 && theirs.body.reason === 'Invalid operator: $regex',
+};

@@ -99,7 +99,9 @@ export class Pair {
 /** A lost connection or a hang is a reply like any other, with status 0, so that it is reported with its request. */
 function ask(db, method, path, options) {
   const limited = { ...options, signal: AbortSignal.timeout(PATIENCE_MS) };
-  return db.request(method, path, limited).catch(({ message }) => ({ status: 0, headers: {}, text: message }));
+  return db
+    .request(method, path, limited)
+    .catch(({ message }) => ({ status: 0, headers: {}, text: message }));
 }
 
 const translate = (text, hashes) => text.replace(HASH, (hash) => hashes.get(hash) ?? hash);

@@ -23,7 +23,8 @@ const GENERATORS = [
 function nextRequest(values) {
   for (;;) {
     const [name, generate] = values.random.pick(GENERATORS);
-    const request = generate(values);
+    values.faults = 0;
+    const request = { ...generate(values), faults: values.faults };
     if (request.rare && values.random.chance(0.7)) continue;
     // No `user` is the admin, and `null` is nobody.
     return {

@@ -9,6 +9,8 @@ const SCALARS = [null, true, false, -1, 0, 1, 2, 2.5, 10, '', 'a', 'A', 'aa', 'b
 
 /** Builds values for one episode, from its seed and from what its database holds. */
 export class Values {
+  /** How many bad values have been handed out. */
+  faults = 0;
   #stamp = 0;
 
   constructor(random, pair) {
@@ -19,7 +21,9 @@ export class Values {
 
   /** `good`, but now and then one of `bad`. */
   mostly(good, ...bad) {
-    return this.random.chance(0.96) ? good : this.random.pick(bad);
+    if (this.random.chance(0.96)) return good;
+    this.faults++;
+    return this.random.pick(bad);
   }
 
   /** Up to `most` entries of a table of name → function that makes the value. */
