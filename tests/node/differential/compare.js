@@ -6,7 +6,7 @@ const OPAQUE = new Set([
   ...['file', 'active', 'external', 'disk_format_version'],
 ]);
 /** Lists whose order means nothing. */
-const SETS = new Set(['missing', 'missing_revs', 'possible_ancestors']);
+const SETS = new Set(['missing', 'missing_revs', 'purged', 'possible_ancestors']);
 
 const typeOf = (value) => (value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value);
 const sorted = (list) =>

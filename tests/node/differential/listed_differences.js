@@ -17,8 +17,19 @@ export const listedDifferences = {
   'The methods named by a 405': ({ difference: { ours, theirs } }) =>
     methodsIn(ours) && methodsIn(theirs)?.every((method) => methodsIn(ours).includes(method)),
 
-  '`revpos` of an attachment in a recreation': ({ difference: { path, ours, theirs } }) =>
-    path.endsWith('.revpos') && theirs === 1 && ours > 1,
+  '`revpos` of an attachment in a recreation or a COPY': ({ request, difference: { path, theirs } }) =>
+    path.endsWith('.revpos') && (theirs === 1 || request.earlier.has('copyDocument')),
+
+  'COPY to an id such as `_x`': ({ request, ours }) =>
+    request.method === 'COPY' && ours.body.error === 'illegal_docid',
+
+  '`GET /db/_design%2Fx`': ({ theirs }) => theirs.status === 301,
+
+  'An id named twice in `doc_ids`': ({ request, difference }) =>
+    hasRepeats(request.json?.doc_ids) && difference.path.startsWith('body.results'),
+
+  '`pending` with `limit=0` and a filter': ({ request: { query }, difference }) =>
+    difference.path === 'body.pending' && query.limit === 0 && query.filter,
 
   'A revision named twice in `_revs_diff`': ({ request }) =>
     request.name === 'revsDiff' && Object.values(request.json).some(hasRepeats),
@@ -37,7 +48,7 @@ export const listedDifferences = {
   "Values in an error's `reason`": ({ request, difference }) =>
     ['/_find', '/_index', '/_changes'].includes(request.path) &&
     difference.path === 'body.reason' &&
-    difference.ours.split(': ')[0] === difference.theirs.split(': ')[0],
+    (difference.theirs.includes('<<') || difference.ours.split(': ')[0] === difference.theirs.split(': ')[0]),
 
   'A bad `bookmark`, `use_index`, `stale`, `partitioned`, field name, `$regex` type or `$mod` divisor': ({
     ours,

@@ -80,14 +80,16 @@ async function runEpisode(pair, seed, limit, findings) {
   await pair.send({ method: 'POST', path: '/_bulk_docs', json: { docs }, writes: true });
   await pair.refresh();
 
+  const earlier = new Set();
   for (let sent = 1; ; sent++) {
-    const request = nextRequest(values);
+    const request = { ...nextRequest(values), earlier };
     const place = `seed ${seed}, request ${sent}`;
     const replies = await pair.send(request);
     const alike = findings.examine(place, request, replies);
     const changed =
       request.method !== 'GET' &&
       [replies.ours, replies.theirs].some(({ status }) => status === 200 || status === 201);
+    if (changed) earlier.add(request.name);
     if (request.writes) {
       const state = await pair.refresh();
       if (pair.hasArbitraryWinner()) return sent;
