@@ -1,5 +1,5 @@
 // Random requests, valid and not, must get the same answers from Coppice and from the CouchDB at COUCHDB_URL.
-//   DIFFERENTIAL_REQUESTS   how many; 100000 takes about ten minutes
+//   DIFFERENTIAL_REQUESTS   how many; 100000 takes a quarter of an hour or more
 //   DIFFERENTIAL_SEED       each finding names the seed that replays it
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';

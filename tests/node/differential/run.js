@@ -73,6 +73,9 @@ class Findings {
   }
 }
 
+/** After a purge, CouchDB goes on counting such a document as live: see docs/compatibility.md. */
+const lostLiveLeaf = (before, after) => [...after].some(([id, { live }]) => !live && before.get(id).live);
+
 /** Ends early once the databases may differ, as every later reply would. Gives the number of requests sent. */
 async function runEpisode(pair, seed, limit, findings) {
   const values = new Values(new Random(seed), pair);
@@ -91,12 +94,13 @@ async function runEpisode(pair, seed, limit, findings) {
       [replies.ours, replies.theirs].some(({ status }) => status === 200 || status === 201);
     if (changed) earlier.add(request.name);
     if (request.writes) {
+      const before = pair.documents;
       const state = await pair.refresh();
       if (pair.hasArbitraryWinner()) return sent;
       const inStep = alike
         ? findings.examine(place, { ...request, name: `the feed after ${request.name}` }, state)
         : differences({}, state).length === 0;
-      if (!inStep) return sent;
+      if (!inStep || (request.name === 'purge' && lostLiveLeaf(before, pair.documents))) return sent;
     } else if (!alike && changed && request.method !== 'POST') {
       return sent;
     }
