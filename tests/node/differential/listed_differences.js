@@ -7,7 +7,8 @@ const hasRepeats = (list) => Array.isArray(list) && new Set(list).size < list.le
 const methodsIn = (reason) => /^Only (.*) allowed$/.exec(reason)?.[1].split(',');
 
 export const listedDifferences = {
-  'Input that CouchDB does not check': ({ ours, theirs }) => theirs.status === 500 && ours.status < 500,
+  'Input that CouchDB does not check': ({ ours, theirs }) =>
+    [0, 500].includes(theirs.status) && ours.status < 500,
 
   'A request with several faults': ({ request, ours, theirs }) =>
     request.faults > 1 && isRefusal(ours) && isRefusal(theirs),
@@ -43,7 +44,8 @@ export const listedDifferences = {
   '`_local/purge-mrview-…` documents': ({ request, ours, theirs }) =>
     request.path === '/_local_docs' &&
     ours.status === 200 &&
-    theirs.body.rows?.some(({ id }) => id?.startsWith('_local/purge-mrview-')),
+    ((request.query ?? request.json).skip > 0 ||
+      theirs.body.rows?.some(({ id }) => id?.startsWith('_local/purge-mrview-'))),
 
   "Values in an error's `reason`": ({ request, difference }) =>
     ['/_find', '/_index', '/_changes'].includes(request.path) &&
@@ -54,4 +56,11 @@ export const listedDifferences = {
     ours,
     theirs,
   }) => ours.status === 400 && theirs.body.reason === 'Invalid operator: $regex',
+
+  '`update_seq=true` with `keys` on `_all_docs`, or with `sorted=false`': ({
+    difference: { path, theirs },
+  }) => path === 'body.update_seq' && theirs === 'null',
+
+  'A query that can match nothing, such as `{"$or": []}`': ({ difference, theirs }) =>
+    ['body.bookmark', 'body.warning'].includes(difference.path) && theirs.body.bookmark === undefined,
 };
