@@ -8,6 +8,7 @@ import { readOptions } from './options.js';
 import { figure, report } from './report.js';
 import * as growth from './workloads/growth.js';
 import * as mango from './workloads/mango.js';
+import * as merges from './workloads/merges.js';
 import * as reads from './workloads/reads.js';
 import * as replication from './workloads/replication.js';
 import * as startUp from './workloads/start_up.js';
@@ -19,7 +20,7 @@ import * as writes from './workloads/writes.js';
 
 const GROUPS = {
   core: [writes, reads, replication, views, mango, startUp].flatMap(({ core }) => core),
-  more: [writes, reads, replication, views, mango].flatMap(({ more }) => more),
+  more: [writes, reads, replication, views, mango, merges].flatMap(({ more }) => more),
   growth: growth.workloads,
   sync: sync.workloads,
 };

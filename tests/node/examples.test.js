@@ -33,3 +33,20 @@ test('bank: a transfer of 100 gives 900 and 1,100 on three replicas', async () =
     '  south   001: 900  002: 1100  total: 2000',
   ]);
 });
+
+test('shopping list: three offline edits merge, and no conflict is left', async () => {
+  assert.deepEqual(await runExample('shopping_list.js'), [
+    'All three devices have this list, and no conflict:',
+    '  3 milk',
+    '  6 eggs',
+    '  Shops: bakery, dairy, market',
+    '  Notes: Go on Saturday. Take bags. Return the bottles.',
+  ]);
+});
+
+test('hotel inbox: a double booking stays a conflict under a rule, until a person picks', async () => {
+  assert.deepEqual(await runExample('hotel_inbox.js'), [
+    'room-101 is in the inbox: clash on guest.',
+    'The website agrees: the walk-in guest has the room.',
+  ]);
+});

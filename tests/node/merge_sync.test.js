@@ -1,0 +1,186 @@
+// Merges that travel: between Coppice replicas, through CouchDB, and to PouchDB.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { couchdb, expectOk, freshName, needsCouchdb, startServer } from './harness.js';
+import { PouchDB, memoryPouch } from './harness/pouchdb.js';
+
+const server = await startServer();
+
+const RULE = {
+  _id: '_design/merge',
+  merge: [
+    {
+      selector: { type: 'cart' },
+      fields: { visits: 'counter', tags: 'set', notes: 'text', items: { by: 'sku' }, 'items.qty': 'counter' },
+    },
+  ],
+};
+const CART = { _id: 'cart', type: 'cart', visits: 0, tags: [], notes: 'one\ntwo\nthree', items: [] };
+
+const replicate = (source, target, options) =>
+  expectOk(server.post('/_replicate', { source, target, ...options }));
+
+async function edit(db, change = (cart) => cart.visits++) {
+  const cart = await db.read('/cart');
+  change(cart);
+  await db.save([cart]);
+}
+
+/** The target gets both sides of a conflict, and never saw the revision at which they part. */
+async function forkBehindTheBack(source, target) {
+  const other = await server.createDatabase();
+  await source.save([{ ...CART, visits: 10, _attachments: { file: { data: btoa('text') } } }]);
+  await replicate(source.url, other.url);
+  for (const db of [source, other]) await edit(db, (cart) => (cart.visits += db === source ? 1 : 2));
+  const leaf = await other.read('/cart', { revs: true, attachments: true });
+  await target.save([leaf], { new_edits: false });
+}
+
+const ROUTES = {
+  'a local replication': (source, target) => [source.name, target.name],
+  'a streamed pull': (source, target) => [source.url, target.name],
+  'a streamed push': (source, target) => [source.name, target.url],
+  "a pull by CouchDB's protocol": (source, target) => [{ url: source.url, stream: false }, target.name],
+};
+
+for (const [name, ends] of Object.entries(ROUTES)) {
+  for (const ruleComes of ['first', 'later']) {
+    test(`${name} brings a missing base, where the rule comes ${ruleComes}`, async () => {
+      const [source, target] = [await server.createDatabase(), await server.createDatabase()];
+      if (ruleComes === 'first') await target.save([RULE]);
+      await forkBehindTheBack(source, target);
+      const { history } = await replicate(...ends(source, target));
+      assert.deepEqual([history[0].docs_written, history[0].doc_write_failures], [1, 0]);
+      if (ruleComes === 'later') {
+        await target.save([RULE]);
+        assert.equal((await target.read('/_conflicts/cart')).reason, 'missing_base');
+        await replicate(...ends(source, target));
+      }
+      assert.equal((await target.read('/cart')).visits, 13);
+    });
+  }
+}
+
+test('a base that no peer has, or that a filter withholds, leaves the conflict standing', async () => {
+  const [source, relay, target] = await Promise.all([1, 2, 3].map(() => server.createDatabase()));
+  await target.save([RULE]);
+  await forkBehindTheBack(source, target);
+  await replicate(source.name, relay.name);
+  assert.equal((await replicate(relay.url, target.name)).history[0].doc_write_failures, 0);
+  await replicate(source.name, target.url, { selector: { type: 'cart' } });
+  assert.equal((await target.read('/_conflicts/cart')).reason, 'missing_base');
+});
+
+test('a missing base is fetched from CouchDB', needsCouchdb, async (t) => {
+  const [source, target] = [await couchdb.createDatabase(t), await server.createDatabase()];
+  await target.save([RULE]);
+  await forkBehindTheBack(source, target);
+  await replicate(source.url, target.name);
+  assert.equal((await target.read('/cart')).visits, 13);
+});
+
+async function pouchLeaves(pouch) {
+  const leaves = await pouch.get('cart', { open_revs: 'all' });
+  return leaves.map(({ ok }) => ok._rev).sort();
+}
+
+test(
+  'two replicas and a PouchDB editor converge through a CouchDB that never merges',
+  needsCouchdb,
+  async (t) => {
+    const relay = await couchdb.createDatabase(t);
+    const [north, south] = [await server.createDatabase(), await server.createDatabase()];
+    const pouch = new PouchDB(freshName(), { adapter: 'memory', deterministic_revs: false });
+    async function syncAll() {
+      // Both replicas hear of every edit before either's merges go back, so those cross.
+      await pouch.replicate.to(relay.url);
+      for (const db of [north, south]) await replicate(db.name, relay.url);
+      for (const db of [north, south]) await replicate(relay.url, db.name);
+      await pouch.replicate.from(relay.url);
+    }
+    const change = (name, line, round) => (cart) => {
+      cart.visits += 1;
+      cart.tags.push(`${name}${round}`);
+      cart.items[0].qty += 1;
+      cart.items.push({ sku: `${name}${round}`, qty: 1 });
+      if (round === 0) cart.notes = cart.notes.replace(line, name);
+    };
+
+    await north.save([RULE, { ...CART, notes: 'one\n\ntwo\n\nthree', items: [{ sku: 'milk', qty: 0 }] }]);
+    await syncAll();
+    for (let round = 0; round < 4; round++) {
+      await edit(north, change('north', 'one', round));
+      await edit(south, change('south', 'two', round));
+      const cart = await pouch.get('cart');
+      change('pouch', 'three', round)(cart);
+      await pouch.put(cart);
+      await syncAll();
+    }
+    await syncAll();
+    await syncAll();
+
+    const cart = await pouch.get('cart', { conflicts: true });
+    assert.deepEqual(
+      [cart._conflicts, cart.visits, cart.tags.length, cart.items.length, cart.items[0].qty, cart.notes],
+      [undefined, 12, 12, 13, 12, 'north\n\nsouth\n\npouch'],
+    );
+    for (const db of [north, south, relay]) {
+      assert.deepEqual(await db.read('/cart', { conflicts: true }), cart);
+      assert.deepEqual((await db.leaves()).get('cart').sort(), await pouchLeaves(pouch));
+    }
+  },
+);
+
+/** Merges two edits of the winner, `count` times over. */
+async function mergeOften(db, count) {
+  for (let round = 0; round < count; round++) {
+    const { _rev, ...cart } = await db.read('/cart');
+    const [generation, parent] = _rev.split('-');
+    const side = (digit) => ({
+      ...cart,
+      visits: cart.visits + 1,
+      _revisions: { start: Number(generation) + 1, ids: [generation.padStart(32, digit), parent] },
+    });
+    await db.save([side('a'), side('b')], { new_edits: false });
+  }
+}
+
+test("500 merges weigh under 400 kB on PouchDB's first pull, and it gets the whole tree", async (t) => {
+  const db = await server.createDatabase();
+  await db.save([RULE, CART]);
+  const stale = memoryPouch();
+  await mergeOften(db, 20);
+  await stale.replicate.from(db.url);
+  await mergeOften(db, 480);
+  const revs = (await db.leaves()).get('cart');
+  assert.equal(revs.length, 501);
+
+  const docs = revs.map((rev) => ({ id: 'cart', rev }));
+  const weigh = async (query) => (await db.post('/_bulk_get', { docs }, { query })).bytes.length;
+  const [whole, sent] = [await weigh({ revs: true }), await weigh({ revs: true, latest: true })];
+  t.diagnostic(`${sent} bytes, against ${whole} with every history in full`);
+  assert.ok(sent < 400_000, String(sent));
+
+  for (const pouch of [memoryPouch(), stale]) {
+    await pouch.replicate.from(db.url);
+    const cart = await pouch.get('cart', { conflicts: true });
+    assert.deepEqual([cart.visits, cart._conflicts], [1000, undefined]);
+    assert.deepEqual(await pouchLeaves(pouch), [...revs].sort());
+  }
+});
+
+test("CouchDB's replicator gets a much-merged document whole", needsCouchdb, async (t) => {
+  const [db, copy] = [await server.createDatabase(), await couchdb.createDatabase(t)];
+  await db.save([RULE, CART]);
+  for (const count of [5, 30]) {
+    await mergeOften(db, count);
+    await expectOk(couchdb.post('/_replicate', { source: db.url, target: copy.url }));
+  }
+  assert.deepEqual(await copy.leaves(), await db.leaves());
+  const histories = async (from) => {
+    const leaves = await from.read('/cart', { open_revs: 'all', revs: true });
+    return Object.fromEntries(leaves.map(({ ok }) => [ok._rev, ok._revisions]));
+  };
+  assert.deepEqual(await histories(copy), await histories(db));
+});
