@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-struct uv_loop_s;
+struct uv_loop_s;  // NOLINT(readability-identifier-naming): libuv's name.
 
 namespace coppice::http {
 
