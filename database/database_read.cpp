@@ -216,10 +216,12 @@ bool needs_tree(const RevisionRequest& request, const ReadOptions& options) {
 }
 
 ReadResult read_winner(const Database& database, std::string_view id, const ReadOptions& options) {
-  const DocumentReader reader = database.store().read();
-  std::optional<Document> winner = reader.winner(id);
+  // Attachments must come from the snapshot that names them.
+  const std::optional<DocumentReader> reader =
+      options.attachments ? std::optional(database.store().read()) : std::nullopt;
+  std::optional<Document> winner = reader ? reader->winner(id) : database.store().winner(id);
   if (!winner || !database.reveal(*winner)) return {.missing = true};
-  if (options.attachments) open_attachments(reader, *winner, options);
+  if (reader) open_attachments(*reader, *winner, options);
   return {.document = std::move(*winner)};
 }
 

@@ -6,6 +6,7 @@
 #include "database/database_cache.hpp"
 #include "database/merge/merge_queue.hpp"
 #include "database/merge/settle.hpp"
+#include "database/native_views.hpp"
 #include "database/views.hpp"
 #include "support/text.hpp"
 #include "views/index/index_set.hpp"
@@ -54,6 +55,12 @@ void check_database_name(std::string_view name) {
   }
 }
 
+FolderOptions FolderOptions::for_small_device() {
+  return {.engine = {.store = {.write_buffer_bytes = size_t{2} << 20, .cache_bytes = size_t{2} << 20},
+                     .winner_cache_bytes = size_t{1} << 20},
+          .index_memory_divisor = 8};
+}
+
 // Members are destroyed in reverse: nothing may outlive the engine that it reads, and the engine's last
 // events need their listeners.
 struct Folder::State {
@@ -61,10 +68,13 @@ struct Folder::State {
       : settings(std::make_shared<const Settings>(std::move(options.settings))),
         merges(folder),
         engine(path, connected(std::move(options.engine))),
-        indexes(engine, [&folder](const std::string& name) {
-          const std::optional<Database> database = folder.find(name);
-          return database ? index_definitions(*database) : std::vector<IndexDefinitionPtr>();
-        }) {}
+        indexes(
+            engine,
+            [&folder](const std::string& name) {
+              const std::optional<Database> database = folder.find(name);
+              return database ? index_definitions(*database) : std::vector<IndexDefinitionPtr>();
+            },
+            options.index_memory_divisor) {}
 
   // Queued writes may still make requests of it as the engine closes, so it stops first and goes last.
   ~State() { merges.stop(); }
@@ -108,6 +118,7 @@ struct Folder::State {
   ScriptPool scripts;
   std::mutex caches_mutex;
   std::map<std::string, std::shared_ptr<DatabaseCache>, std::less<>> caches;
+  NativeViews native_views;
   IndexSet indexes;
   Subscription index_events;
 };
@@ -202,5 +213,7 @@ IndexSet& Folder::indexes() { return state_->indexes; }
 ScriptPool& Folder::scripts() { return state_->scripts; }
 
 MergeQueue& Folder::merges() { return state_->merges; }
+
+NativeViews& Folder::native_views() { return state_->native_views; }
 
 }  // namespace coppice

@@ -15,6 +15,7 @@ namespace coppice {
 
 class IndexSet;
 class MergeQueue;
+class NativeViews;
 class ScriptPool;
 
 inline constexpr std::string_view replicator_database = "_replicator";
@@ -29,6 +30,11 @@ struct FolderOptions {
   /// Its `on_event` and `needs_ancestors` are not used: see Folder::watch, and the merge rules.
   EngineOptions engine;
   Settings settings;
+  /// Divides the indexes' caches and buffers.
+  size_t index_memory_divisor = 1;
+
+  /// Gives up some speed in large databases for a few megabytes of caches and buffers in all.
+  static FolderOptions for_small_device();
 };
 
 struct DatabaseOptions {
@@ -75,6 +81,7 @@ class Folder {
   IndexSet& indexes();
   ScriptPool& scripts();
   MergeQueue& merges();
+  NativeViews& native_views();
 
  private:
   struct State;

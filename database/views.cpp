@@ -7,6 +7,7 @@
 #include "database/folder.hpp"
 #include "database/mango_indexes.hpp"
 #include "database/map_reduce.hpp"
+#include "database/native_views.hpp"
 #include "database/partition.hpp"
 #include "database/view_cursors.hpp"
 
@@ -39,6 +40,23 @@ struct ViewPlan {
   ViewPlan(const Database& database, std::string_view design_id, std::string_view name,
            const ViewQuery& query) {
     database.require_listing();
+    if (design_id == native_design_id) {
+      definition = database.folder().native_views().find(database, name);
+      if (!definition) throw not_found("missing_named_view");
+    } else {
+      find_in_design(database, design_id, name);
+    }
+    const bool has_reduce = definition->reducers[view] != nullptr;
+    reduces = query.reduce.value_or(has_reduce);
+    runs_script = runs_script && reduces;
+
+    query.check(has_reduce ? ViewKind::map_reduce : ViewKind::map);
+    query.check_range(definition->collation_of(view));
+    check_partition_option(database, query);
+    row_limit(database, query);
+  }
+
+  void find_in_design(const Database& database, std::string_view design_id, std::string_view name) {
     const std::shared_ptr<const DesignDocument> design = database.design(design_id);
     const ViewDefinition* found = design->find_view(name);
     if (!found) throw not_found("missing_named_view");
@@ -49,14 +67,7 @@ struct ViewPlan {
       definition = map_reduce_definition(database.folder().scripts(), design, database.is_partitioned());
       view = found - design->views.data();
     }
-    const bool has_reduce = definition->reducers[view] != nullptr;
-    reduces = query.reduce.value_or(has_reduce);
-    runs_script = reduces && !design->is_mango() && !found->has_builtin_reduce();
-
-    query.check(has_reduce ? ViewKind::map_reduce : ViewKind::map);
-    query.check_range(definition->collation_of(view));
-    check_partition_option(database, query);
-    row_limit(database, query);
+    runs_script = !design->is_mango() && !found->has_builtin_reduce();
   }
 
   void check_partition_option(const Database& database, const ViewQuery& query) const {
@@ -168,7 +179,7 @@ void clean_up_views(const Database& database) {
 }
 
 std::vector<IndexDefinitionPtr> index_definitions(const Database& database) {
-  std::vector<IndexDefinitionPtr> all;
+  std::vector<IndexDefinitionPtr> all = database.folder().native_views().all(database);
   const std::shared_ptr<const DesignDocuments> designs = database.designs();
   for (const auto& design : *designs) {
     for (IndexDefinitionPtr& definition : definitions_of(database, design))

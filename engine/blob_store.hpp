@@ -42,5 +42,6 @@ class BlobStore {
 
 /// One file for each blob, below `folder`. `spool_folder` must be on the same file system.
 std::unique_ptr<BlobStore> open_file_blob_store(std::string folder, std::string spool_folder);
+std::unique_ptr<BlobStore> open_memory_blob_store();
 
 }  // namespace coppice

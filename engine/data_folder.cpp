@@ -59,6 +59,12 @@ std::string read_uuid(const std::string& folder) {
   return json["uuid"].string();
 }
 
+std::string system_temporary_folder() {
+  std::error_code missing;
+  const std::string folder = std::filesystem::temp_directory_path(missing);
+  return missing ? "/tmp" : folder;
+}
+
 }  // namespace
 
 bool is_data_folder(const std::string& path) { return std::filesystem::exists(path + "/coppice.json"); }
@@ -71,9 +77,11 @@ DataFolder::DataFolder(const std::string& path)
     std::filesystem::remove_all(leftover);
 }
 
+DataFolder::DataFolder() : uuid_(random_uuid()), spool_(system_temporary_folder()) {}
+
 void DataFolder::describe_holder(std::string_view description) {
   try {
-    lock_.overwrite(concat(description, " (process ", ::getpid(), ')'));
+    if (lock_) lock_->overwrite(concat(description, " (process ", ::getpid(), ')'));
   } catch (const Error& error) {
     write_log(LogLevel::warning, "The lock file does not name its holder: " + error.reason());
   }

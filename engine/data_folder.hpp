@@ -15,18 +15,21 @@ class DataFolder {
  public:
   /// Creates the folder if need be. Throws Error "folder_in_use" or "unsupported_format".
   explicit DataFolder(const std::string& path);
+  /// Stands in for one when everything is in memory. It has no path, and spools among the system's temporary
+  /// files.
+  DataFolder();
 
   const std::string& path() const { return path_; }
   const std::string& uuid() const { return uuid_; }
   const std::string& spool() const { return spool_; }
-  std::string documents() const { return path_ + "/documents"; }
+  std::string documents() const { return lock_ ? path_ + "/documents" : ""; }
   std::string attachments() const { return path_ + "/attachments"; }
 
   void describe_holder(std::string_view description);
 
  private:
   std::string path_;
-  File lock_;
+  std::optional<File> lock_;
   std::string uuid_;
   std::string spool_;
 };

@@ -29,6 +29,7 @@ void DatabaseTransaction::save(const OpenDocument& document) {
     --(document.was_deleted ? state_.deleted_count : state_.doc_count);
     transaction_.erase(make_key(space_, KeyKind::change, document.stored_sequence));
     outcome_.vacated.push_back(document.stored_sequence);
+    outcome_.changed.push_back(WinnerCache::key_of(space_, document.id));
   }
   index_conflict(document);
   if (record.tree.empty()) {

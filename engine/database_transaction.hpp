@@ -11,6 +11,7 @@
 #include "engine/document_reader.hpp"
 #include "engine/keys.hpp"
 #include "engine/records.hpp"
+#include "engine/winner_cache.hpp"
 
 namespace coppice {
 
@@ -56,6 +57,8 @@ class DatabaseTransaction {
     std::optional<DatabaseState> state;
     /// Sequences that have no change row now: the document moved on, or they only number a body.
     std::vector<Sequence> vacated;
+    /// The documents that have changed or gone.
+    std::vector<WinnerCache::Key> changed;
     /// Blobs whose files can go once the commit is durable, unless a later job has used them again.
     std::vector<std::string> unused_blobs;
   };

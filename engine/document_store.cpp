@@ -80,6 +80,11 @@ DocumentReader DocumentStore::read() const {
   return {storage_.store->snapshot(), *storage_.blobs, identity_.space};
 }
 
+std::optional<Document> DocumentStore::winner(std::string_view id) const {
+  if (is_deleted()) throw missing_database();
+  return storage_.winners.find(identity_.space, id, [&] { return read().winner(id); });
+}
+
 ListingStart DocumentStore::start_listing(IdRange range, uint64_t skip) const {
   const bool ascending = range.direction == Direction::ascending;
   if (skip == 0 && (ascending ? range.begin.empty() : range.end == IdRange().end))
@@ -199,7 +204,9 @@ std::function<void(Transaction&)> DocumentStore::job(std::function<void(Database
     change(transaction);
     DatabaseTransaction::Outcome outcome = transaction.finish();
     if (!outcome.state) return;
+    self->storage_.winners.begin_changes(outcome.changed);
     shared.after_commit([self, outcome = std::move(outcome)] {
+      self->storage_.winners.end_changes();
       self->runtime_->change_counts.vacate(outcome.vacated);
       self->publish(*outcome.state);
       if (!outcome.unused_blobs.empty())

@@ -55,6 +55,8 @@ class DocumentStore : public std::enable_shared_from_this<DocumentStore> {
   uint64_t disk_size() const;
 
   DocumentReader read() const;
+  /// What `read().winner(id)` would give, but from memory if it was read lately and has not changed.
+  std::optional<Document> winner(std::string_view id) const;
   /// Finds where a listing starts, and its offset, without counting from the first document each time.
   ListingStart start_listing(IdRange range, uint64_t skip) const;
   /// How many documents' latest changes are after `sequence`, as of now, and without a scan each time.

@@ -38,9 +38,10 @@ uint64_t seconds_since_1970() {
 
 struct Engine::State {
   State(const std::string& path, const EngineOptions& options)
-      : folder(path),
+      : folder(options.in_memory ? DataFolder() : DataFolder(path)),
         storage(options, open_leveldb_store(folder.documents(), options.store),
-                open_file_blob_store(folder.attachments(), folder.spool())) {}
+                options.in_memory ? open_memory_blob_store()
+                                  : open_file_blob_store(folder.attachments(), folder.spool())) {}
 
   void clear_in_background(uint64_t space) {
     storage.housekeeping.post([this, space] { clear_deleted_space(storage, space); });

@@ -19,6 +19,10 @@ using NeedsAncestors = std::function<bool(const Document&)>;
 
 struct EngineOptions {
   LevelDbOptions store;
+  /// Keeps everything in memory, and ignores the folder's path. For tests.
+  bool in_memory = false;
+  /// See DocumentStore::winner. It must be 0 if anything but this engine writes to the store.
+  size_t winner_cache_bytes = size_t{32} << 20;
   /// Compaction starts by itself once superseded revisions are estimated to take this much, and a third of
   /// the database.
   uint64_t compaction_threshold_bytes = uint64_t{1} << 20;
@@ -43,7 +47,7 @@ class Engine {
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
-  /// The real path, with links resolved.
+  /// The real path, with links resolved. Empty if it is in memory.
   const std::string& folder() const;
   /// Where a ContentWriter should spool, so that storing an attachment copies nothing. Emptied at each start.
   const std::string& spool_folder() const;

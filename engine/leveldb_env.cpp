@@ -49,7 +49,7 @@ void LevelDbEnv::Schedule(void (*function)(void*), void* argument) {
 
 leveldb::Status LevelDbEnv::sync_folder() const {
   try {
-    File::open(folder_).sync();
+    if (!folder_.empty()) File::open(folder_).sync();
     return leveldb::Status::OK();
   } catch (const Error& error) {
     return leveldb::Status::IOError(folder_, error.reason());

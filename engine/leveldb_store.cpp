@@ -3,6 +3,7 @@
 #include <leveldb/cache.h>
 #include <leveldb/db.h>
 #include <leveldb/filter_policy.h>
+#include <leveldb/helpers/memenv.h>
 #include <leveldb/write_batch.h>
 
 #include <algorithm>
@@ -110,15 +111,16 @@ class LevelDbStore : public Store {
   LevelDbStore(std::string folder, const LevelDbOptions& options)
       : folder_(std::move(folder)),
         options_(options),
-        env_(options.file_system != nullptr ? options.file_system : leveldb::Env::Default(), folder_),
+        memory_(folder_.empty() ? leveldb::NewMemEnv(leveldb::Env::Default()) : nullptr),
+        env_(file_system(), folder_),
         cache_(leveldb::NewLRUCache(options.cache_bytes)),
         filter_(leveldb::NewBloomFilterPolicy(bloom_bits_per_key)) {
-    create_folders_durably(folder_);
+    if (!memory_) create_folders_durably(folder_);
     open();
   }
 
   ~LevelDbStore() override {
-    if (db_ && !failure_ && bytes_written_ > max_log_bytes_at_close) flush(*db_);
+    if (db_ && !memory_ && !failure_ && bytes_written_ > max_log_bytes_at_close) flush(*db_);
   }
   LevelDbStore(const LevelDbStore&) = delete;
   LevelDbStore& operator=(const LevelDbStore&) = delete;
@@ -182,6 +184,11 @@ class LevelDbStore : public Store {
   }
 
  private:
+  leveldb::Env* file_system() const {
+    if (memory_) return memory_.get();
+    return options_.file_system != nullptr ? options_.file_system : leveldb::Env::Default();
+  }
+
   /// Compacting a range that holds no key only moves the log into a table.
   static void flush(leveldb::DB& db) {
     const leveldb::Slice nothing;
@@ -245,6 +252,7 @@ class LevelDbStore : public Store {
 
   const std::string folder_;
   const LevelDbOptions options_;
+  const std::unique_ptr<leveldb::Env> memory_;
   LevelDbEnv env_;
   const std::unique_ptr<leveldb::Cache> cache_;
   const std::unique_ptr<const leveldb::FilterPolicy> filter_;

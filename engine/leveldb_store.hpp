@@ -23,6 +23,7 @@ struct LevelDbOptions {
 };
 
 /// Opens the store in `folder`, creating it if need be. Throws Error "corruption" if it is damaged.
+/// With no folder, the store is in memory.
 std::unique_ptr<Store> open_leveldb_store(const std::string& folder, const LevelDbOptions& options);
 
 }  // namespace coppice

@@ -5,6 +5,7 @@
 #include "engine/blob_store.hpp"
 #include "engine/committer.hpp"
 #include "engine/engine.hpp"
+#include "engine/winner_cache.hpp"
 #include "support/background_queue.hpp"
 
 namespace coppice {
@@ -14,6 +15,7 @@ struct Storage {
   EngineOptions options;
   std::unique_ptr<Store> store;
   std::unique_ptr<BlobStore> blobs;
+  WinnerCache winners{options.winner_cache_bytes};
   BackgroundQueue housekeeping;
   // Last, so that queued writes finish while all else stands. Housekeeping writes too, so it stops before
   // that.

@@ -91,7 +91,8 @@ class Index::Pass {
   }
 
   MappingSetup mapping_setup(size_t threads) const {
-    const size_t share = index_tuning::sort_bytes / index_.resources_.running / threads;
+    const size_t share =
+        index_tuning::sort_bytes / index_.resources_.memory_divisor / index_.resources_.running / threads;
     return {definition_, std::max(share, index_tuning::min_sort_bytes), index_.resources_.spool_folder};
   }
 

@@ -15,6 +15,7 @@ namespace coppice {
 /// What the updates of a data folder's indexes share.
 struct UpdateResources {
   std::string spool_folder;
+  size_t memory_divisor = 1;
   ThreadPool helpers{core_count()};
   std::atomic<size_t> running = 0;
   std::atomic<bool> stopping = false;

@@ -13,11 +13,11 @@
 namespace coppice {
 
 struct IndexSet::State {
-  State(Engine& documents, DefinitionsOf definitions)
+  State(Engine& documents, DefinitionsOf definitions, size_t memory_divisor)
       : engine(documents),
         definitions_of(std::move(definitions)),
-        folder(documents.folder() + "/indexes"),
-        resources{documents.spool_folder()} {}
+        folder(documents.folder().empty() ? "" : documents.folder() + "/indexes"),
+        resources{documents.spool_folder(), memory_divisor} {}
 
   /// Null unless the index is open.
   std::shared_ptr<Index> find(const IndexName& name) const {
@@ -41,7 +41,7 @@ struct IndexSet::State {
   /// The caller holds catalog_mutex.
   std::shared_ptr<IndexStorage> open_storage() {
     if (storage && !storage->is_damaged()) return storage;
-    const auto opened = std::make_shared<IndexStorage>(folder);
+    const auto opened = std::make_shared<IndexStorage>(folder, resources.memory_divisor);
     post([this] { discard_orphans(); });
     const std::lock_guard lock(open_mutex);
     open_indexes.clear();
@@ -174,8 +174,8 @@ struct IndexSet::State {
   Follower follower{[this](uint64_t space, const std::string& name) { return follow(space, name); }};
 };
 
-IndexSet::IndexSet(Engine& engine, DefinitionsOf definitions_of)
-    : state_(std::make_unique<State>(engine, std::move(definitions_of))) {}
+IndexSet::IndexSet(Engine& engine, DefinitionsOf definitions_of, size_t memory_divisor)
+    : state_(std::make_unique<State>(engine, std::move(definitions_of), memory_divisor)) {}
 
 IndexSet::~IndexSet() { stop(); }
 

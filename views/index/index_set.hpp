@@ -64,8 +64,9 @@ class IndexSet {
   /// The indexes that a database's design documents now define. It is called on a background thread.
   using DefinitionsOf = std::function<std::vector<IndexDefinitionPtr>(const std::string& database)>;
 
-  /// The engine, and whatever the definitions use, must outlive it.
-  IndexSet(Engine& engine, DefinitionsOf definitions_of);
+  /// The engine, and whatever the definitions use, must outlive it. It divides its caches and buffers by
+  /// `memory_divisor`.
+  IndexSet(Engine& engine, DefinitionsOf definitions_of, size_t memory_divisor = 1);
   ~IndexSet();
   IndexSet(const IndexSet&) = delete;
   IndexSet& operator=(const IndexSet&) = delete;

@@ -48,7 +48,12 @@ uint64_t newest_subfolder(const std::string& folder) {
 
 }  // namespace
 
-IndexStorage::IndexStorage(const std::string& folder) {
+IndexStorage::IndexStorage(const std::string& folder, size_t memory_divisor)
+    : memory_divisor_(memory_divisor), cache_(index_tuning::page_cache_bytes / memory_divisor) {
+  if (folder.empty()) {
+    open(folder);
+    return;
+  }
   create_folders_durably(folder);
   const uint64_t newest = newest_subfolder(folder);
   const std::string path = concat(folder, '/', newest);
@@ -76,9 +81,10 @@ bool IndexStorage::exists(const std::string& folder) {
 /// False if the store is of another format.
 bool IndexStorage::open(const std::string& path) {
   path_ = path;
-  store_ = open_leveldb_store(path, {.sync_writes = false,
-                                     .write_buffer_bytes = index_tuning::store_write_buffer_bytes,
-                                     .cache_bytes = index_tuning::store_cache_bytes});
+  store_ = open_leveldb_store(path,
+                              {.sync_writes = false,
+                               .write_buffer_bytes = index_tuning::store_write_buffer_bytes / memory_divisor_,
+                               .cache_bytes = index_tuning::store_cache_bytes});
   if (std::string version; snapshot()->get(format_key, version)) return version == format_version;
   WriteBatch batch;
   batch.put(format_key, format_version);
@@ -94,7 +100,7 @@ void IndexStorage::watching_for_damage(FunctionRef<void()> action) {
       write_log(LogLevel::warning, concat("The indexes are damaged, and will be rebuilt: ", error.reason()));
       // If this fails, the store has been replaced already, or the damage will be met again.
       std::error_code ignored;
-      std::filesystem::create_directory(damage_mark(path_), ignored);
+      if (!path_.empty()) std::filesystem::create_directory(damage_mark(path_), ignored);
     }
     throw;
   }

@@ -27,7 +27,8 @@ struct IndexName {
 class IndexStorage {
  public:
   /// Opens the newest store in `folder`, or starts an empty one if that is damaged or of another format.
-  explicit IndexStorage(const std::string& folder);
+  /// With no folder, it is in memory.
+  explicit IndexStorage(const std::string& folder, size_t memory_divisor = 1);
   ~IndexStorage();
   static bool exists(const std::string& folder);
 
@@ -53,6 +54,7 @@ class IndexStorage {
   bool open(const std::string& path);
   void watching_for_damage(FunctionRef<void()> action);
 
+  const size_t memory_divisor_;
   std::string path_;
   std::unique_ptr<Store> store_;
   PageCache cache_;

@@ -1,7 +1,5 @@
 #include "views/index/page_cache.hpp"
 
-#include "views/index/tuning.hpp"
-
 namespace coppice {
 
 void PageCache::Shard::remove(Entries::iterator entry) {
@@ -26,7 +24,7 @@ void PageCache::insert(PageAddress address, PagePtr page) {
   shard.bytes += page->memory();
   shard.newest_first.emplace_front(address, std::move(page));
   shard.places.emplace(address, shard.newest_first.begin());
-  while (shard.bytes > index_tuning::page_cache_bytes / shards_.size()) {
+  while (shard.bytes > max_bytes_ / shards_.size()) {
     shard.remove(std::prev(shard.newest_first.end()));
   }
 }

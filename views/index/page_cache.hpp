@@ -24,6 +24,8 @@ struct PageAddress {
 /// thread may call any method.
 class PageCache {
  public:
+  explicit PageCache(size_t max_bytes) : max_bytes_(max_bytes) {}
+
   /// Null if it is not here.
   PagePtr find(PageAddress address);
   void insert(PageAddress address, PagePtr page);
@@ -42,6 +44,7 @@ class PageCache {
 
   Shard& shard_of(PageAddress address) { return shards_[PageAddress::Hash()(address) % shards_.size()]; }
 
+  const size_t max_bytes_;
   std::array<Shard, 8> shards_;
 };
 
