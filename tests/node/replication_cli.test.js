@@ -1,11 +1,13 @@
 // `coppice replicate` and `coppice sync`.
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { createHash, createPublicKey } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { eventually, runCli, spawnCli, startServer, tempFolder } from './harness.js';
-import { faultyProxy } from './harness/proxies.js';
+import { assertError, eventually, runCli, spawnCli, startServer, tempFolder } from './harness.js';
+import { faultyProxy, tlsProxy } from './harness/proxies.js';
 import { assertSameContents, fillWithHardCases, idsOf, numbered } from './harness/replication.js';
 
 const server = await startServer();
@@ -116,4 +118,33 @@ test('a live sync goes on through a restart of the server', async () => {
   run.child.kill('SIGINT');
   assert.equal((await run.finished).code, 0);
   assert.equal((await succeed('sync', a.url, b.url)).docs_written, 0);
+});
+
+test('a certificate must be trusted, and must match a pinned key', async (t) => {
+  const [source, target] = [await server.createDatabase(), await server.createDatabase()];
+  await source.save(numbered(3));
+  const [keyFile, certificateFile] = ['key.pem', 'cert.pem'].map((name) => join(tempFolder(), name));
+  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test';
+  const names = ['-addext', 'subjectAltName=IP:127.0.0.1'];
+  execFileSync('openssl', [...request.split(' '), ...names, '-keyout', keyFile, '-out', certificateFile], {
+    stdio: 'ignore',
+  });
+  const [key, cert] = [keyFile, certificateFile].map((file) => readFileSync(file, 'utf8'));
+  const url = (await tlsProxy(server, { key, cert }, { test: t })).urlOf(source).replace('http:', 'https:');
+
+  const untrusted = await runCli(['replicate', url, target.url]);
+  assert.deepEqual([untrusted.code, /certificate/.test(untrusted.stderr)], [1, true]);
+  await succeed('replicate', url, target.url, '--ca', certificateFile);
+  await assertSameContents(target, source);
+
+  /** @param {Buffer | string} publicKey */
+  const pinning = (publicKey) => {
+    const pin = `sha256//${createHash('sha256').update(publicKey).digest('base64')}`;
+    return server.post('/_replicate', {
+      source: { url, trusted_roots: cert, pinned_keys: pin },
+      target: target.name,
+    });
+  };
+  assert.equal((await pinning(createPublicKey(key).export({ type: 'spki', format: 'der' }))).status, 200);
+  assertError(await pinning('another key'), 502, 'connection_failed', /pinned/);
 });

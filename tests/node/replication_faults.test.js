@@ -217,3 +217,22 @@ test('a cookie that died unnoticed does not get documents refused for good', asy
   await eventually(async () => (await idsOf(target)).includes('second'));
   await replicate({ replication_id: id, cancel: true });
 });
+
+test('a named proxy carries the requests, and its password is not shown', async (t) => {
+  const { source, target, proxy } = await setUp(t, (request) => {
+    if (!request.headers['proxy-authorization']) return { status: 407, body: '' };
+    request.path = request.path.replace(server.origin, '');
+  });
+  await source.save(numbered(3));
+  const request = { source: source.url, target: target.name, retries_per_request: 0 };
+  await replicate({ ...request, source_proxy: `http://me:hidden@127.0.0.1:${proxy.port}` });
+  await assertSameContents(target, source);
+  assert.ok(proxy.requests.length > 0);
+
+  const reply = await server.post('/_replicate', {
+    ...request,
+    proxy: `odd://me:hidden@127.0.0.1:${proxy.port}`,
+  });
+  assertError(reply, 502, 'connection_failed');
+  assert.doesNotMatch(reply.text + server.output, /hidden/);
+});

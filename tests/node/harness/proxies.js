@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
+import tls from 'node:tls';
 
 /** @typedef {{after(hook: () => unknown): void}} Test */
 /** @typedef {{url: string, port: number}} Upstream A client of a server on 127.0.0.1. */
@@ -76,6 +77,22 @@ export async function countingProxy(upstream, { test, delay = 0 } = {}) {
       return taken;
     },
   };
+}
+
+/**
+ * Puts TLS in front of a server.
+ * @param {Upstream} upstream @param {{key: string, cert: string}} identity @param {{test?: Test}} [options]
+ */
+export function tlsProxy(upstream, identity, { test } = {}) {
+  const server = tls.createServer(identity, (client) => {
+    const origin = net.connect(upstream.port, '127.0.0.1');
+    client
+      .on('error', () => {})
+      .on('close', () => origin.destroy())
+      .pipe(origin);
+    origin.on('error', () => client.destroy()).pipe(client);
+  });
+  return listen(server, test);
 }
 
 /**
