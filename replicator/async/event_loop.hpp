@@ -8,7 +8,7 @@
 #include "replicator/tuning.hpp"
 #include "support/function_ref.hpp"
 
-struct uv_loop_s;
+struct uv_loop_s;  // NOLINT(readability-identifier-naming): libuv's name
 
 namespace coppice::replication {
 
