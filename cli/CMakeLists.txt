@@ -7,3 +7,20 @@ coppice_configure_target(coppice)
 target_compile_definitions(coppice PRIVATE COPPICE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(coppice PRIVATE coppice_http CLI11::CLI11 spdlog::spdlog)
 set_target_properties(coppice PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+# The program writes its own manual page and completions, so it must be able to run here.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(TARGET coppice POST_BUILD
+                     COMMAND coppice help --man > coppice.1
+                     COMMAND coppice completions bash > coppice.bash
+                     COMMAND coppice completions zsh > _coppice
+                     COMMAND coppice completions fish > coppice.fish
+                     BYPRODUCTS coppice.1 coppice.bash _coppice coppice.fish)
+  include(GNUInstallDirs)
+  set(made "${CMAKE_CURRENT_BINARY_DIR}")
+  set(share "${CMAKE_INSTALL_DATADIR}")
+  install(FILES "${made}/coppice.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+  install(FILES "${made}/coppice.bash" DESTINATION "${share}/bash-completion/completions" RENAME coppice)
+  install(FILES "${made}/_coppice" DESTINATION "${share}/zsh/site-functions")
+  install(FILES "${made}/coppice.fish" DESTINATION "${share}/fish/vendor_completions.d")
+endif()

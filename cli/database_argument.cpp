@@ -2,18 +2,33 @@
 
 #include <filesystem>
 
+#include "cli/credentials.hpp"
 #include "database/folder.hpp"
 #include "support/percent.hpp"
 #include "support/text.hpp"
 
 namespace coppice::cli {
+namespace {
 
-DatabaseArgument DatabaseArgument::parse(std::string_view text) {
+Error with_url_to_use(const Error& error, std::string_view database) {
+  const std::string& reason = error.reason();
+  const size_t start = reason.rfind(" at http");
+  if (error.name() != "folder_in_use" || start == std::string::npos) return error;
+  const std::string_view server = split(std::string_view(reason).substr(start + 4), ' ').front();
+  return {error.name(), concat(reason, " Use ", server, database.empty() ? "" : "/", percent_encode(database),
+                               " instead.")};
+}
+
+}  // namespace
+
+DatabaseArgument DatabaseArgument::parse(std::string_view text, const std::string& trusted_roots) {
   // A URL with its scheme mistyped or left out is refused as one: as a path, its password would be printed.
   const size_t colon = text.find(':');
   if (colon != std::string_view::npos &&
       (text.substr(colon).starts_with(":/") || text.find('@', colon) != std::string_view::npos)) {
     auto remote = replication::RemoteAddress::parse(text);
+    complete_login(remote);
+    if (!trusted_roots.empty()) remote.trusted_roots = read_file(trusted_roots);
     std::string name = percent_decode(remote.url.substr(remote.url.rfind('/') + 1));
     return {.remote = std::move(remote), .name = std::move(name)};
   }
@@ -30,12 +45,16 @@ DatabaseArgument DatabaseArgument::parse(std::string_view text) {
 OpenFolders::OpenFolders() = default;
 OpenFolders::~OpenFolders() = default;
 
-Folder& OpenFolders::open(const std::string& path, IfMissing if_missing) {
+Folder& OpenFolders::open(const std::string& path, IfMissing if_missing, std::string_view database) {
   if (if_missing == IfMissing::fail && !is_data_folder(path))
     throw not_found(concat("There is no data folder at ", path, '.'));
   const auto real_path = std::filesystem::weakly_canonical(std::filesystem::absolute(path) / "");
   std::unique_ptr<Folder>& folder = by_real_path_[(real_path / "").string()];
-  if (!folder) folder = std::make_unique<Folder>(path);
+  try {
+    if (!folder) folder = std::make_unique<Folder>(path);
+  } catch (const Error& error) {
+    throw with_url_to_use(error, database);
+  }
   return *folder;
 }
 

@@ -12,8 +12,9 @@ namespace coppice::cli {
 
 /// A database as the command line names it: a URL, `DIR#NAME`, or `DIR` where the name is evident.
 struct DatabaseArgument {
+  /// A URL gets its login completed, and trusts the PEM file `trusted_roots` if that is not empty.
   /// Throws Error "bad_request".
-  static DatabaseArgument parse(std::string_view text);
+  static DatabaseArgument parse(std::string_view text, const std::string& trusted_roots = {});
   /// With no credentials.
   std::string str() const { return remote ? remote->url : folder + '#' + name; }
 
@@ -31,8 +32,9 @@ class OpenFolders {
   OpenFolders();
   ~OpenFolders();
 
-  /// Throws Error "not_found", or what Folder's constructor throws.
-  Folder& open(const std::string& path, IfMissing if_missing);
+  /// Throws Error "not_found", or what Folder's constructor throws. If a server holds the folder, the reason
+  /// gives the URL to use: that of `database`, if it is not empty.
+  Folder& open(const std::string& path, IfMissing if_missing, std::string_view database = {});
 
  private:
   std::map<std::string, std::unique_ptr<Folder>> by_real_path_;

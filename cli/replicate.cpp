@@ -1,14 +1,12 @@
-#include <pthread.h>
 #include <unistd.h>
 
 #include <climits>
-#include <csignal>
 
 #include "cli/commands.hpp"
 #include "cli/database_argument.hpp"
+#include "cli/interruption.hpp"
 #include "cli/replication_report.hpp"
 #include "database/folder.hpp"
-#include "support/file.hpp"
 #include "support/json_writer.hpp"
 
 namespace coppice::cli {
@@ -17,11 +15,21 @@ namespace {
 using replication::Progress;
 using replication::Specification;
 
-constexpr timespec redraw_interval{.tv_sec = 0, .tv_nsec = 200'000'000};
-/// The replicator's thread sends this to ours when it has finished.
-constexpr int finished_signal = SIGUSR1;
+struct ReplicateArguments {
+  bool both_ways = false;
+  std::string source;
+  std::string target;
+  bool live = false;
+  bool create = false;
+  std::optional<std::string> selector;
+  std::vector<std::string> ids;
+  bool json = false;
+  std::string trusted_roots;
+  bool no_stream = false;
+};
 
 replication::Selection selection_of(const ReplicateArguments& arguments) {
+  if (arguments.selector && !arguments.ids.empty()) throw usage_error("Give --selector or --ids, not both.");
   std::optional<Json> selector;
   if (arguments.selector && !(selector = Json::try_parse(*arguments.selector))) {
     throw bad_request("--selector must be JSON, such as '{\"type\": \"order\"}'.");
@@ -34,7 +42,7 @@ replication::Selection selection_of(const ReplicateArguments& arguments) {
 /// A plain folder takes the other argument's name. The first may instead mean its only database.
 void fill_in_names(DatabaseArgument& first, DatabaseArgument& second, OpenFolders& folders) {
   if (first.name.empty() && is_data_folder(first.folder)) {
-    Folder& folder = folders.open(first.folder, OpenFolders::IfMissing::fail);
+    Folder& folder = folders.open(first.folder, OpenFolders::IfMissing::fail, second.name);
     const std::vector<std::string> names = own_databases(folder);
     if (names.size() == 1 && !folder.engine().find(second.name)) first.name = names.front();
   }
@@ -48,10 +56,10 @@ void fill_in_names(DatabaseArgument& first, DatabaseArgument& second, OpenFolder
 replication::Address address_of(const DatabaseArgument& database, OpenFolders& folders,
                                 OpenFolders::IfMissing if_missing, const ReplicateArguments& arguments) {
   if (!database.remote)
-    return replication::LocalAddress{&folders.open(database.folder, if_missing), database.name};
+    return replication::LocalAddress{&folders.open(database.folder, if_missing, database.name),
+                                     database.name};
   replication::RemoteAddress address = *database.remote;
   address.may_stream = !arguments.no_stream;
-  if (!arguments.trusted_roots.empty()) address.trusted_roots = read_file(arguments.trusted_roots);
   return address;
 }
 
@@ -61,43 +69,34 @@ std::string host_name() {
   return name;
 }
 
-/// Threads inherit this, so it must come before any starts.
-sigset_t block_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGINT, SIGTERM, finished_signal}) sigaddset(&signals, number);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return signals;
-}
-
-Progress run_to_end(Specification specification, const sigset_t& signals, ReplicationReport& report) {
+Progress run_to_end(Specification specification, ReplicationReport& report) {
   replication::Replicator replicator;
-  const auto on_progress = [&report, waiting_thread = pthread_self()](const Progress& progress) {
+  const auto on_progress = [&report](const Progress& progress) {
     report.warn_of_retries(progress);
-    if (progress.finished) pthread_kill(waiting_thread, finished_signal);
+    if (progress.finished) wake();
   };
   const auto on_refusal = [&report](size_t direction, const replication::Refusal& refusal) {
     report.add_refusal(direction, refusal);
   };
   const auto run = replicator.start(std::move(specification), {on_progress, on_refusal});
   while (!run->progress().finished) {
-    const int received =
-        sigtimedwait(&signals, nullptr, report.shows_progress() ? &redraw_interval : nullptr);
-    if (received == SIGINT || received == SIGTERM) run->stop();
+    nap(ProgressLine::is_shown() ? std::optional(ProgressLine::redraw_interval) : std::nullopt);
+    if (is_interrupted()) run->stop();
     report.show_progress(run->progress());
   }
   return run->wait();
 }
 
-int run(const ReplicateArguments& arguments, Specification specification) {
-  const sigset_t signals = block_signals();
+Exit run(const ReplicateArguments& arguments) {
+  catch_interruption();
+  Specification specification{.both_ways = arguments.both_ways};
   specification.persistence =
       arguments.live ? replication::Persistence::live : replication::Persistence::once;
   specification.selection = selection_of(arguments);
   specification.create = arguments.create;
 
-  DatabaseArgument source = DatabaseArgument::parse(arguments.source);
-  DatabaseArgument target = DatabaseArgument::parse(arguments.target);
+  DatabaseArgument source = DatabaseArgument::parse(arguments.source, arguments.trusted_roots);
+  DatabaseArgument target = DatabaseArgument::parse(arguments.target, arguments.trusted_roots);
   OpenFolders folders;
   fill_in_names(source, target, folders);
   using IfMissing = OpenFolders::IfMissing;
@@ -107,14 +106,55 @@ int run(const ReplicateArguments& arguments, Specification specification) {
   specification.target = address_of(target, folders, for_target, arguments);
   if (source.remote && target.remote) specification.runner = host_name();
 
-  ReplicationReport report(source.str(), target.str(), arguments);
-  return report.finish(run_to_end(std::move(specification), signals, report));
+  ReplicationReport report(source.str(), target.str(),
+                           {.live = arguments.live, .create = arguments.create, .json = arguments.json});
+  return report.finish(run_to_end(std::move(specification), report));
+}
+
+/// `first` and `second` are the two databases.
+std::vector<Option> options_for(ReplicateArguments& arguments, Option first, Option second) {
+  return {first,
+          second,
+          {"--live", &arguments.live, "Go on copying changes as they happen, until Ctrl-C"},
+          {"--create", &arguments.create, "Create the database to copy to, if it is missing"},
+          {"--selector JSON", &arguments.selector, "Only documents that match this Mango selector"},
+          {"--ids A,B", &arguments.ids, "Only these documents"},
+          {"--no-stream", &arguments.no_stream, "Use CouchDB's protocol with Coppice servers too"},
+          json_option(arguments.json),
+          trusted_roots_option(arguments.trusted_roots)};
 }
 
 }  // namespace
 
-int replicate(const ReplicateArguments& arguments) { return run(arguments, {}); }
+Command replicate_command() {
+  const auto arguments = std::make_shared<ReplicateArguments>();
+  return {
+      .name = "replicate",
+      .summary = "Copy one database's changes to another",
+      .description =
+          "Only what the target lacks is copied. Ctrl-C stops at a checkpoint, and the next run goes on from "
+          "there.",
+      .options = options_for(*arguments, {"SOURCE", &arguments->source, "The database to copy from"},
+                             {"TARGET", &arguments->target, "The database to copy to"}),
+      .examples =
+          {{"Take a local copy", "coppice replicate https://example.com/ledger data --create"},
+           {"Keep sending orders",
+            R"(coppice replicate data#shop https://example.com/shop --live --selector '{"type":"order"}')"}},
+      .run = with_arguments(arguments, run)};
+}
 
-int sync(const ReplicateArguments& arguments) { return run(arguments, {.both_ways = true}); }
+Command sync_command() {
+  const auto arguments = std::make_shared<ReplicateArguments>(ReplicateArguments{.both_ways = true});
+  return {
+      .name = "sync",
+      .summary = "Copy two databases' changes to each other",
+      .description =
+          "Edits that were made on both sides are all kept, as conflicts, unless a merge rule settles them.",
+      .options = options_for(*arguments, {"A", &arguments->source, "One database"},
+                             {"B", &arguments->target, "The other"}),
+      .examples = {{"Stay in step with a server",
+                    "coppice sync data#ledger https://example.com/ledger --live"}},
+      .run = with_arguments(arguments, run)};
+}
 
 }  // namespace coppice::cli

@@ -1,9 +1,6 @@
 #include "cli/replication_report.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdio>
 
 #include "support/json_writer.hpp"
 
@@ -13,23 +10,6 @@ namespace {
 using replication::Activity;
 using replication::Progress;
 using replication::Status;
-
-constexpr int exit_failure = 1;
-// As a shell reports a command that Ctrl-C ended.
-constexpr int exit_interrupted = 130;
-
-void print(std::FILE* stream, std::string_view text) {
-  std::fwrite(text.data(), 1, text.size(), stream);
-  std::fflush(stream);
-}
-
-/// A peer chooses its ids and reasons, and must not get to drive the terminal with them.
-std::string printable(std::string_view text) {
-  std::string shown(text);
-  std::replace_if(
-      shown.begin(), shown.end(), [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, '?');
-  return shown;
-}
 
 std::string_view state_name(Activity activity) {
   return activity == Activity::completed ? "completed" : activity == Activity::failed ? "failed" : "stopped";
@@ -61,31 +41,25 @@ void write_counters(JsonWriter& writer, const Progress& progress) {
 
 }  // namespace
 
-ReplicationReport::ReplicationReport(std::string source, std::string target,
-                                     const ReplicateArguments& arguments)
-    : names_{std::move(source), std::move(target)},
-      arguments_(arguments),
-      shows_progress_(isatty(STDERR_FILENO) != 0) {}
+ReplicationReport::ReplicationReport(std::string source, std::string target, Flags flags)
+    : names_{std::move(source), std::move(target)}, flags_(flags) {}
 
 void ReplicationReport::show_progress(const Progress& progress) {
   const uint64_t written = total(progress, &replication::Counters::docs_written);
-  std::string line =
-      concat(written, " copied, ", total(progress, &replication::Counters::missing_checked), " checked");
-  if (any_is(progress, Activity::retrying)) {
-    line += ", waiting to retry";
-  } else if (any_is(progress, Activity::copying)) {
-    uint64_t pending = 0;
-    for (const Status& status : progress.directions) pending += status.pending.value_or(0);
-    line += concat(", ", pending, " to read");
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - started_;
-    if (!arguments_.live)
-      line +=
-          concat(", ", static_cast<uint64_t>(static_cast<double>(written) / elapsed.count()), " a second");
-  } else {
-    line += any_is(progress, Activity::connecting) ? ", connecting" : ", up to date";
-  }
+  const uint64_t checked = total(progress, &replication::Counters::missing_checked);
+  uint64_t pending = 0;
+  for (const Status& status : progress.directions) pending += status.pending.value_or(0);
+
   const std::lock_guard lock(mutex_);
-  replace_progress_line(line);
+  if (any_is(progress, Activity::retrying)) {
+    line_->show_state(written, "waiting to retry");
+  } else if (!any_is(progress, Activity::copying)) {
+    line_->show_state(written, any_is(progress, Activity::connecting) ? "connecting" : "up to date");
+  } else if (flags_.live) {
+    line_->show_state(written, counted(pending, "change") + " to read");
+  } else {
+    line_->show(written, fraction_of(checked, checked + pending));
+  }
 }
 
 void ReplicationReport::warn_of_retries(const Progress& progress) {
@@ -105,12 +79,11 @@ void ReplicationReport::add_refusal(size_t direction, const replication::Refusal
                   names_[1 - direction], ": ", refusal.error.name(), ": ", refusal.error.reason()));
 }
 
-int ReplicationReport::finish(const Progress& progress) {
+Exit ReplicationReport::finish(const Progress& progress) {
   const std::lock_guard lock(mutex_);
-  replace_progress_line("");
-  const int status = exit_status(progress);
-  if (arguments_.json) {
-    print_json(progress, status);
+  line_.reset();
+  if (flags_.json) {
+    print_json(result_json(progress));
   } else {
     print_summary(progress);
   }
@@ -120,20 +93,11 @@ int ReplicationReport::finish(const Progress& progress) {
         std::exchange(last, direction.error->reason()) == direction.error->reason())
       continue;
     const bool is_missing = direction.error->name() == "db_not_found";
-    complain(concat(last, !is_missing         ? ""
-                          : arguments_.create ? ": no such database"
-                                              : ": no such database (--create makes a missing target)"));
+    complain(concat(last, !is_missing     ? ""
+                          : flags_.create ? ": no such database"
+                                          : ": no such database (--create makes a missing target)"));
   }
-  return status;
-}
-
-void ReplicationReport::complain(std::string_view message) {
-  replace_progress_line("");
-  print(stderr, concat("coppice: ", printable(message), '\n'));
-}
-
-void ReplicationReport::replace_progress_line(std::string_view line) const {
-  if (shows_progress_) print(stderr, concat('\r', line, "\x1B[K"));
+  return exit_status(progress);
 }
 
 void ReplicationReport::print_summary(const Progress& progress) const {
@@ -145,14 +109,14 @@ void ReplicationReport::print_summary(const Progress& progress) const {
         concat(names_[index], " -> ", names_[1 - index], ": ", counters.docs_written, " copied");
     if (counters.doc_write_failures > 0) line += concat(", ", counters.doc_write_failures, " refused");
     if (status.activity != Activity::completed) line += concat(" (", state_name(status.activity), ')');
-    print(stdout, printable(line) + '\n');
+    print_line(line);
   }
 }
 
-void ReplicationReport::print_json(const Progress& progress, int exit_status) const {
+Json ReplicationReport::result_json(const Progress& progress) const {
   std::string text;
   JsonWriter writer(text);
-  writer.begin_object().field("ok", exit_status == 0);
+  writer.begin_object().field("ok", exit_status(progress) == Exit::success);
   write_counters(writer, progress);
   writer.key("directions").begin_array();
   for (size_t index = 0; index < progress.directions.size(); ++index) {
@@ -163,13 +127,13 @@ void ReplicationReport::print_json(const Progress& progress, int exit_status) co
     writer.field("refused", refusals_[index]).end_object();
   }
   writer.end_array().end_object();
-  print(stdout, text + '\n');
+  return Json::trusted(std::move(text));
 }
 
-int ReplicationReport::exit_status(const Progress& progress) const {
-  if (any_is(progress, Activity::failed) || total(progress, &replication::Counters::doc_write_failures) > 0)
-    return exit_failure;
-  return any_is(progress, Activity::stopped) && !arguments_.live ? exit_interrupted : 0;
+Exit ReplicationReport::exit_status(const Progress& progress) const {
+  if (any_is(progress, Activity::failed)) return Exit::failure;
+  if (any_is(progress, Activity::stopped) && !flags_.live) return Exit::interrupted;
+  return total(progress, &replication::Counters::doc_write_failures) > 0 ? Exit::partial : Exit::success;
 }
 
 }  // namespace coppice::cli

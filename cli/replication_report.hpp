@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <mutex>
 
-#include "cli/commands.hpp"
+#include "cli/command.hpp"
+#include "cli/terminal.hpp"
 #include "replicator/replicator.hpp"
 
 namespace coppice::cli {
@@ -13,30 +13,32 @@ namespace coppice::cli {
 /// Any thread may call any method.
 class ReplicationReport {
  public:
-  ReplicationReport(std::string source, std::string target, const ReplicateArguments& arguments);
+  /// The flags that the command was given.
+  struct Flags {
+    bool live = false;
+    bool create = false;
+    bool json = false;
+  };
 
-  /// Only on a terminal.
-  bool shows_progress() const { return shows_progress_; }
+  ReplicationReport(std::string source, std::string target, Flags flags);
+
   void show_progress(const replication::Progress& progress);
   void warn_of_retries(const replication::Progress& progress);
   void add_refusal(size_t direction, const replication::Refusal& refusal);
   /// Prints the result, and returns the exit status.
-  int finish(const replication::Progress& progress);
+  Exit finish(const replication::Progress& progress);
 
  private:
-  void complain(std::string_view message);
-  void replace_progress_line(std::string_view line) const;
   void print_summary(const replication::Progress& progress) const;
-  void print_json(const replication::Progress& progress, int exit_status) const;
-  int exit_status(const replication::Progress& progress) const;
+  Json result_json(const replication::Progress& progress) const;
+  Exit exit_status(const replication::Progress& progress) const;
 
   /// The first direction's source and target.
   std::array<std::string, 2> names_;
-  const ReplicateArguments& arguments_;
-  bool shows_progress_;
-  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  Flags flags_;
 
   std::mutex mutex_;
+  std::optional<ProgressLine> line_{"copied"};
   std::array<std::vector<replication::Refusal>, 2> refusals_;
   std::string last_warning_;
 };

@@ -2,9 +2,9 @@
 
 #include <csignal>
 #include <cstdio>
-#include <cstdlib>
 
 #include "cli/commands.hpp"
+#include "cli/credentials.hpp"
 #include "cli/logging.hpp"
 #include "database/folder.hpp"
 #include "http/server.hpp"
@@ -14,17 +14,20 @@
 namespace coppice::cli {
 namespace {
 
+struct ServeArguments {
+  std::string data = "data";
+  /// These two override the configuration.
+  std::optional<std::string> host;
+  std::optional<uint16_t> port;
+  std::string config;
+};
+
 /// Each connection takes one, and the usual soft limit is 1,024.
 void raise_descriptor_limit() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-std::string from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
 }
 
 std::optional<http::AdminCredentials> admin_from_environment() {
@@ -56,9 +59,7 @@ void announce(const http::Server& server) {
   std::fflush(stdout);
 }
 
-}  // namespace
-
-int serve(const ServeArguments& arguments) {
+Exit serve(const ServeArguments& arguments) {
   const sigset_t stop_signals = block_stop_signals();
   raise_descriptor_limit();
   const http::ServerOptions options{.config_file = arguments.config,
@@ -79,7 +80,25 @@ int serve(const ServeArguments& arguments) {
   write_log(LogLevel::info, "Stopping");
   folder.indexes().stop();
   server.stop();
-  return 0;
+  return Exit::success;
+}
+
+}  // namespace
+
+Command serve_command() {
+  const auto arguments = std::make_shared<ServeArguments>();
+  return {.name = "serve",
+          .summary = "Serve a data folder over CouchDB's HTTP API",
+          .description =
+              "COPPICE_USER and COPPICE_PASSWORD set the admin. With no admin, the first start makes a "
+              "password and prints it once.",
+          .options = {{"--data DIR", &arguments->data, "The data folder, created if need be (default: data)"},
+                      {"--port N", &arguments->port, "The port; 0 picks a free one (default: 5984)"},
+                      {"--host HOST", &arguments->host, "The address to listen on (default: 127.0.0.1)"},
+                      {"--config FILE", &arguments->config, "An INI file with CouchDB's sections and keys"}},
+          .examples = {{"Serve ./data to this machine", "coppice serve"},
+                       {"Serve the network", "coppice serve --data /var/lib/coppice --host 0.0.0.0"}},
+          .run = with_arguments(arguments, serve)};
 }
 
 }  // namespace coppice::cli

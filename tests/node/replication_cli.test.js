@@ -64,7 +64,7 @@ test('a refused document is named, and fails the command', async () => {
   const result = JSON.parse(stdout);
   assert.deepEqual(
     [code, result.ok, result.docs_written, result.directions[0].refused[0].id],
-    [1, false, 2, 'doc-1'],
+    [3, false, 2, 'doc-1'],
   );
   assert.match(stderr, /"doc-1" 1-\w+ was not copied to .*: forbidden: odd/);
 });
