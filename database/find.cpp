@@ -144,8 +144,9 @@ void FindCursor::read(FunctionRef<void(JsonView)> visit) {
   State& state = *state_;
   if (!is_done() && !state.source) {
     state.open([&](IndexSet& set) {
-      return retry_after_damage(
-          [&] { return set.read(state.database.store(), state.definition(), state.freshness()); });
+      return retry_after_damage([&] {
+        return set.read(state.database.store(), state.definition(), state.freshness(), state.query.as_of);
+      });
     });
   }
   if (!is_done()) state.step(visit);
@@ -156,7 +157,7 @@ void FindCursor::read_if_quick(FunctionRef<void(JsonView)> visit) {
   if (is_done() || state.source || state.wanted() > max_quick_documents) return;
   if (cost_of(state.query.selector.root()) > max_quick_conditions) return;
   state.open([&](IndexSet& set) {
-    return set.try_read(state.database.store(), *state.definition(), state.freshness());
+    return set.try_read(state.database.store(), *state.definition(), state.freshness(), state.query.as_of);
   });
   if (state.source) read(visit);
 }
@@ -165,6 +166,15 @@ bool FindCursor::is_done() const {
   const State& state = *state_;
   return state.returned == state.query.limit ||
          (state.source ? state.source->is_exhausted() : state.plan.is_empty());
+}
+
+IndexDefinitionPtr FindCursor::awaited_index() const {
+  const State& state = *state_;
+  if (is_done() || state.source || !state.plan.index() || state.freshness() != Freshness::current)
+    return nullptr;
+  const IndexSet& set = state.database.folder().indexes();
+  return set.covers(state.database.store(), *state.definition(), state.query.as_of) ? nullptr
+                                                                                    : state.definition();
 }
 
 Json FindCursor::summary() const {

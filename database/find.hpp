@@ -5,6 +5,7 @@
 
 #include "database/database.hpp"
 #include "support/function_ref.hpp"
+#include "views/index/index_definition.hpp"
 #include "views/mango/find_query.hpp"
 
 namespace coppice {
@@ -28,6 +29,8 @@ class FindCursor {
   /// The first read, but only if it is short and need not wait.
   void read_if_quick(FunctionRef<void(JsonView document)> visit);
   bool is_done() const;
+  /// The index, if the first read would have to update it. See IndexSet::update_async.
+  IndexDefinitionPtr awaited_index() const;
 
   /// An object with what follows the results: `bookmark`, and perhaps `execution_stats` and `warning`.
   Json summary() const;

@@ -57,7 +57,8 @@ class IndexSource final : public FindSource {
         reader_(std::move(reader)),
         index_(std::move(index)),
         range_(plan.positions()),
-        trusts_rows_(query.update && !query.stale && !query.conflicts) {}
+        trusts_rows_(query.update && !query.stale && !query.conflicts &&
+                     index_.sequence() >= reader_.state().update_seq) {}
 
   std::vector<Match> next(uint64_t wanted) override {
     std::vector<Row> rows = read_rows(step_size(reader_, wanted, examined_));

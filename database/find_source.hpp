@@ -21,8 +21,7 @@ class FindSource {
     std::string position;
   };
 
-  /// The arguments must outlive the source. `reader` must be no newer than `index`, unless the query allows a
-  /// stale index.
+  /// The arguments must outlive the source.
   static std::unique_ptr<FindSource> by_index(const Database& database, const mango::FindQuery& query,
                                               const mango::Plan& plan, DocumentReader reader,
                                               IndexReader index);

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "database/database_cache.hpp"
+#include "database/live/document_watchers.hpp"
 #include "database/merge/merge_queue.hpp"
 #include "database/merge/settle.hpp"
 #include "database/native_views.hpp"
@@ -121,6 +122,7 @@ struct Folder::State {
   NativeViews native_views;
   IndexSet indexes;
   Subscription index_events;
+  WatchedDatabases watched_databases;
 };
 
 Folder::Folder(const std::string& path, FolderOptions options)
@@ -213,6 +215,8 @@ IndexSet& Folder::indexes() { return state_->indexes; }
 ScriptPool& Folder::scripts() { return state_->scripts; }
 
 MergeQueue& Folder::merges() { return state_->merges; }
+
+WatchedDatabases& Folder::watched_databases() { return state_->watched_databases; }
 
 NativeViews& Folder::native_views() { return state_->native_views; }
 

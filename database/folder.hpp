@@ -17,6 +17,7 @@ class IndexSet;
 class MergeQueue;
 class NativeViews;
 class ScriptPool;
+class WatchedDatabases;
 
 inline constexpr std::string_view replicator_database = "_replicator";
 
@@ -81,6 +82,7 @@ class Folder {
   IndexSet& indexes();
   ScriptPool& scripts();
   MergeQueue& merges();
+  WatchedDatabases& watched_databases();
   NativeViews& native_views();
 
  private:

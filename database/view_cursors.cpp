@@ -12,7 +12,7 @@ namespace {
 /// Which side of a key's rows, or of one document's rows with that key, a bound lies on.
 enum class Side { before, after };
 
-std::string bound(const ViewSelection& selection, JsonView key, const std::optional<std::string>& doc_id,
+std::string bound(const ViewRanges& selection, JsonView key, const std::optional<std::string>& doc_id,
                   Side side) {
   std::string position = selection.prefix;
   append_sort_key(position, key, selection.definition->collation_of(selection.view));
@@ -21,7 +21,7 @@ std::string bound(const ViewSelection& selection, JsonView key, const std::optio
   return position;
 }
 
-KeyRange key_range(const ViewSelection& selection, const ViewQuery& query, JsonView start, JsonView end) {
+KeyRange key_range(const ViewRanges& selection, const ViewQuery& query, JsonView start, JsonView end) {
   KeyRange range{selection.prefix, selection.prefix + after_every_key};
   const bool ascending = query.direction == Direction::ascending;
   const Side near = ascending ? Side::before : Side::after;
@@ -263,10 +263,8 @@ class ReduceCursor final : public ViewCursor {
 
 }  // namespace
 
-ViewSelection::ViewSelection(IndexReader reader, IndexDefinitionPtr index_definition, size_t view_number,
-                             const ViewQuery& query)
-    : index(std::move(reader)),
-      definition(std::move(index_definition)),
+ViewRanges::ViewRanges(IndexDefinitionPtr index_definition, size_t view_number, const ViewQuery& query)
+    : definition(std::move(index_definition)),
       view(view_number),
       prefix(query.partition ? partition_prefix(*query.partition) : "") {
   if (!query.keys.exists()) ranges.push_back(key_range(*this, query, query.start_key, query.end_key));

@@ -8,18 +8,25 @@
 
 namespace coppice {
 
-/// One view of an index, at one moment, and the part of it that a query asks for.
-struct ViewSelection {
-  ViewSelection(IndexReader reader, IndexDefinitionPtr index_definition, size_t view_number,
-                const ViewQuery& query);
+/// The part of one view of an index that a query asks for.
+struct ViewRanges {
+  ViewRanges(IndexDefinitionPtr index_definition, size_t view_number, const ViewQuery& query);
 
-  IndexReader index;
   IndexDefinitionPtr definition;
   size_t view;
   /// What the positions of the partition's rows start with, or empty.
   std::string prefix;
   /// One for each of `keys`, or else one, in the order of the result.
   std::vector<KeyRange> ranges;
+};
+
+/// That part at one moment.
+struct ViewSelection : ViewRanges {
+  ViewSelection(IndexReader reader, IndexDefinitionPtr index_definition, size_t view_number,
+                const ViewQuery& query)
+      : ViewRanges(std::move(index_definition), view_number, query), index(std::move(reader)) {}
+
+  IndexReader index;
 
   uint64_t count_rows() const;
 };

@@ -107,7 +107,8 @@ RowCursorPtr query_view(const Database& database, std::string_view design_id, st
                         const ViewQuery& query) {
   const ViewPlan plan(database, design_id, view, query);
   return retry_after_damage([&] {
-    IndexReader index = database.folder().indexes().read(database.store(), plan.definition, query.freshness);
+    IndexReader index =
+        database.folder().indexes().read(database.store(), plan.definition, query.freshness, query.as_of);
     return plan.open(database, {std::move(index), plan.definition, plan.view, query}, query);
   });
 }
@@ -117,7 +118,7 @@ RowCursorPtr query_view_if_quick(const Database& database, std::string_view desi
   const ViewPlan plan(database, design_id, view, query);
   if (plan.runs_script || query.attachments || query.keys.view().size() > max_quick_lookups) return nullptr;
   std::optional<IndexReader> index =
-      database.folder().indexes().try_read(database.store(), *plan.definition, query.freshness);
+      database.folder().indexes().try_read(database.store(), *plan.definition, query.freshness, query.as_of);
   if (!index) return nullptr;
   return retry_after_damage([&]() -> RowCursorPtr {
     // The second try leaves the rebuilding to query_view.
@@ -130,6 +131,20 @@ RowCursorPtr query_view_if_quick(const Database& database, std::string_view desi
 void check_view_query(const Database& database, std::string_view design_id, std::string_view view,
                       const ViewQuery& query) {
   const ViewPlan checked(database, design_id, view, query);
+}
+
+IndexDefinitionPtr awaited_index(const Database& database, std::string_view design_id, std::string_view view,
+                                 const ViewQuery& query) {
+  const ViewPlan plan(database, design_id, view, query);
+  const bool waits = query.freshness == Freshness::current &&
+                     !database.folder().indexes().covers(database.store(), *plan.definition, query.as_of);
+  return waits ? plan.definition : nullptr;
+}
+
+ViewRanges view_ranges(const Database& database, std::string_view design_id, std::string_view view,
+                       const ViewQuery& query) {
+  const ViewPlan plan(database, design_id, view, query);
+  return {plan.definition, plan.view, query};
 }
 
 Json view_index_info(const Database& database, std::string_view design_id) {

@@ -9,6 +9,8 @@
 // Map/reduce views. `design_id` is a whole id, such as "_design/ledger".
 namespace coppice {
 
+struct ViewRanges;
+
 /// Brings the index up to date first, unless the query says otherwise, which may take long.
 /// Throws Error "not_found" or "query_parse_error".
 RowCursorPtr query_view(const Database& database, std::string_view design_id, std::string_view view,
@@ -19,6 +21,12 @@ RowCursorPtr query_view_if_quick(const Database& database, std::string_view desi
 /// Throws what query_view would throw for bad options, without running the query.
 void check_view_query(const Database& database, std::string_view design_id, std::string_view view,
                       const ViewQuery& query);
+/// The same, and gives the index if query_view would have to update it first. See IndexSet::update_async.
+IndexDefinitionPtr awaited_index(const Database& database, std::string_view design_id, std::string_view view,
+                                 const ViewQuery& query);
+/// The same, and gives what the query would read.
+ViewRanges view_ranges(const Database& database, std::string_view design_id, std::string_view view,
+                       const ViewQuery& query);
 
 /// The `view_index` object of `_info`.
 Json view_index_info(const Database& database, std::string_view design_id);

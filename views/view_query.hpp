@@ -47,6 +47,8 @@ struct ViewQuery {
   /// Off, the result has no `total_rows` or `offset`. The rows are in order all the same.
   bool sorted = true;
   Freshness freshness = Freshness::current;
+  /// For a query that has waited: an index that covers this state of the database is current enough.
+  std::optional<DatabaseState> as_of;
 
   /// Sets an option from a URL, where keys are JSON and the rest is plain text. Unknown names are ignored.
   /// Throws Error "query_parse_error" or "bad_request".

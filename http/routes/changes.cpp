@@ -1,9 +1,6 @@
 #include "database/changes.hpp"
 
-#include <algorithm>
-
-#include "database/folder.hpp"
-#include "database/users.hpp"
+#include "http/auth/account_watch.hpp"
 #include "http/feed.hpp"
 #include "http/routes.hpp"
 #include "http/script_request.hpp"
@@ -12,31 +9,6 @@
 
 namespace coppice::http {
 namespace {
-
-/// A feed outlasts the check of its credentials. This notices when the account has gone, or has lost a role.
-class AccountWatch {
- public:
-  explicit AccountWatch(const Context& context) : context_(context) {}
-
-  void check() {
-    const User& user = context_.user();
-    if (!user.name || user.is_server_admin() || context_.credentials() == Credentials::jwt) return;
-    Folder& folder = context_.folder();
-    const std::shared_ptr<DocumentStore> accounts = folder.engine().find(folder.settings()->users_database);
-    const Sequence latest = accounts ? accounts->state().update_seq : 0;
-    if (checked_at_ == latest) return;
-    const std::optional<Account> account = find_account(folder, *user.name);
-    const auto is_kept = [&](const std::string& role) { return account->user.has_role(role); };
-    if (!account || !std::all_of(user.roles.begin(), user.roles.end(), is_kept)) {
-      throw unauthorized("The account has changed. Sign in again.");
-    }
-    checked_at_ = latest;
-  }
-
- private:
-  const Context& context_;
-  std::optional<Sequence> checked_at_;
-};
 
 class ChangesFeed final : public FeedSource {
  public:

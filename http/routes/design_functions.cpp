@@ -6,6 +6,7 @@
 #include "database/views.hpp"
 #include "http/config.hpp"
 #include "http/routes.hpp"
+#include "http/routes/awaiting_index.hpp"
 #include "http/routes/view_options.hpp"
 #include "http/script_request.hpp"
 #include "support/digest.hpp"
@@ -147,7 +148,7 @@ Response update(Context& context) {
   return response;
 }
 
-Response list(Context& context) {
+Response list(Context& context, const DatabaseState& asked_at) {
   const Database& database = context.database();
   const Request& request = context.request();
   const auto design = design_of(context);
@@ -155,9 +156,13 @@ Response list(Context& context) {
   // Before the query, which may have an index to build.
   design->function(FunctionGroup::lists, function);
 
-  const ViewQuery query = view_query_of(context);
+  ViewQuery query = view_query_of(context);
+  query.as_of = asked_at;
   const std::string_view view = context.param("view");
   const std::string view_design = design_id(context.find_param("view_ddoc").value_or(design->name()));
+  if (const auto index = view == "_all_docs" ? nullptr : awaited_index(database, view_design, view, query)) {
+    return after_update(context, index, list, asked_at);
+  }
   const RowCursorPtr rows = view == "_all_docs" ? list_documents(database, Listing::all, query)
                                                 : query_view(database, view_design, view, query);
   const Json body = request.method() == Method::post ? request.json() : Json();
@@ -186,7 +191,8 @@ void add_design_function_routes(Router& router) {
     router.add_any(below_design(concat("_update/{function}", id)), Runs::on_pool, update);
   }
   for (const std::string_view path : {"_list/{function}/{view}", "_list/{function}/{view_ddoc}/{view}"}) {
-    router.add({Method::get, Method::options, Method::post}, below_design(path), Runs::on_pool, list);
+    router.add({Method::get, Method::options, Method::post}, below_design(path), Runs::on_pool,
+               as_of_request(list));
   }
   router.add_any(below_design("_show"), Runs::on_pool, invalid_path("show_error"));
   router.add_any(below_design("_update"), Runs::on_pool, invalid_path("update_error"));

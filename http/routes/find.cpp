@@ -5,6 +5,8 @@
 #include "database/mango_indexes.hpp"
 #include "database/partition.hpp"
 #include "http/routes.hpp"
+#include "http/routes/awaiting_index.hpp"
+#include "http/routes/live_feed.hpp"
 
 namespace coppice::http {
 namespace {
@@ -24,6 +26,8 @@ class FindStream final : public BodyStream {
     finish();
     return std::move(text_);
   }
+
+  IndexDefinitionPtr awaited_index() const { return cursor_.awaited_index(); }
 
   Next pull(Payload& out) override {
     const auto deadline = std::chrono::steady_clock::now() + time_per_pull;
@@ -61,27 +65,60 @@ Json json_body(const Request& request) {
   return request.json_object();
 }
 
-FindCursor plan_query(Context& context) {
+/// Each member of the body is a parameter of its own. One that is a string may go without its quotes.
+Json body_in_url(const Request& request) {
+  std::string text;
+  JsonWriter writer(text);
+  writer.begin_object();
+  for (const std::string_view name :
+       {"selector", "fields", "sort", "limit", "skip", "use_index", "bookmark", "conflicts"}) {
+    const std::optional<std::string_view> value = request.query(name);
+    if (!value) continue;
+    const bool is_bare = (name == "use_index" || name == "bookmark") && value->find_first_of("\"[") != 0;
+    writer.field(name, (is_bare ? to_json(*value) : Json::parse(*value)).view());
+  }
+  writer.end_object();
+  return Json::trusted(std::move(text));
+}
+
+mango::FindQuery query_of(Context& context) {
+  const Request& request = context.request();
   const Database& database = context.database();
   const std::optional<std::string_view> partition = context.find_param("partition");
   if (partition) check_partition(database, *partition);
-  mango::FindQuery query = mango::FindQuery::parse(json_body(context.request()));
+  mango::FindQuery query =
+      mango::FindQuery::parse(request.method() == Method::post ? json_body(request) : body_in_url(request));
   if (partition) {
     if (query.partition && query.partition != partition)
       throw bad_request("Conflicting value for `partition` in request");
     query.partition = *partition;
   }
-  return {database, std::move(query)};
+  return query;
 }
 
-Response find(Context& context) {
-  auto stream = std::make_unique<FindStream>(plan_query(context));
-  if (std::optional<std::string> reply = stream->reply_if_quick())
+Response find(Context& context, const DatabaseState& asked_at) {
+  mango::FindQuery query = query_of(context);
+  query.as_of = asked_at;
+  auto stream = std::make_unique<FindStream>(FindCursor(context.database(), std::move(query)));
+  const bool live = is_live(context.request());
+  if (std::optional<std::string> reply = live ? std::nullopt : stream->reply_if_quick())
     return Response::json(Status::ok, std::move(*reply));
-  return Response::json_stream(Status::ok, std::move(stream));
+  if (const IndexDefinitionPtr index = stream->awaited_index())
+    return after_update(context, index, find, asked_at);
+  if (!live) return Response::json_stream(Status::ok, std::move(stream));
+  return Response::on_pool(
+      [](Context& pooled) { return live_response(pooled, {pooled.database(), query_of(pooled)}); });
 }
 
-Response explain(Context& context) { return Response::json(Status::ok, plan_query(context).explain()); }
+/// A browser's EventSource cannot POST.
+Response get_live_find(Context& context, const DatabaseState& asked_at) {
+  if (is_live(context.request())) return find(context, asked_at);
+  return Response::error({"method_not_allowed", "Only POST allowed"}).with_header("Allow", "POST");
+}
+
+Response explain(Context& context) {
+  return Response::json(Status::ok, FindCursor(context.database(), query_of(context)).explain());
+}
 
 uint64_t count_parameter(const Request& request, std::string_view name, uint64_t otherwise) {
   const std::optional<std::string_view> text = request.query(name);
@@ -159,7 +196,8 @@ Response delete_indexes(Context& context) {
 
 void add_find_routes(Router& router) {
   for (const std::string_view scope : {"/{db}", "/{db}/_partition/{partition}"}) {
-    router.add(Method::post, concat(scope, "/_find"), Runs::on_loop, find);
+    router.add(Method::post, concat(scope, "/_find"), Runs::on_loop, as_of_request(find));
+    router.add(Method::get, concat(scope, "/_find"), Runs::on_loop, as_of_request(get_live_find));
     router.add(Method::post, concat(scope, "/_explain"), Runs::on_pool, explain);
   }
   router.add(Method::get, "/{db}/_index", Runs::on_pool, list_indexes);

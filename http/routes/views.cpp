@@ -5,6 +5,8 @@
 #include "database/all_docs.hpp"
 #include "database/partition.hpp"
 #include "http/routes.hpp"
+#include "http/routes/awaiting_index.hpp"
+#include "http/routes/live_feed.hpp"
 #include "http/routes/row_stream.hpp"
 #include "http/routes/view_options.hpp"
 
@@ -21,23 +23,41 @@ const Database& queried_database(Context& context) {
   return database;
 }
 
-Response get_view(Context& context) {
+Response get_view(Context& context, const DatabaseState& asked_at) {
   const Database& database = queried_database(context);
-  const auto query = context.on_loop() ? query_view_if_quick : query_view;
-  RowCursorPtr rows = query(database, design_id_of(context), context.param("view"), view_query_of(context));
-  return rows ? rows_response(std::move(rows)) : Response::on_pool(get_view);
+  const std::string design_id = design_id_of(context);
+  const std::string_view view = context.param("view");
+  const bool live = is_live(context.request());
+  ViewQuery query = view_query_of(context);
+  query.as_of = asked_at;
+  if (context.on_loop() && !live) {
+    if (RowCursorPtr rows = query_view_if_quick(database, design_id, view, query))
+      return rows_response(std::move(rows));
+  }
+  if (const IndexDefinitionPtr index = awaited_index(database, design_id, view, query)) {
+    return after_update(context, index, get_view, asked_at);
+  }
+  if (context.on_loop()) return on_pool(get_view, asked_at);
+  if (live) return live_response(context, {database, design_id, std::string(view), std::move(query)});
+  return rows_response(query_view(database, design_id, view, query));
 }
 
-Response post_view_queries(Context& context) {
+Response post_view_queries(Context& context, const DatabaseState& asked_at) {
   const Database& database = queried_database(context);
   const std::string design_id = design_id_of(context);
   const std::string_view view = context.param("view");
   std::vector<ViewQuery> queries = view_queries_of(context);
   if (queries.empty()) check_view_query(database, design_id, view, view_query_of(context));
-  for (const ViewQuery& query : queries) check_view_query(database, design_id, view, query);
+  IndexDefinitionPtr index;
+  for (ViewQuery& query : queries) {
+    query.as_of = asked_at;
+    if (IndexDefinitionPtr awaited = awaited_index(database, design_id, view, query))
+      index = std::move(awaited);
+  }
+  if (index) return after_update(context, index, post_view_queries, asked_at);
   const size_t count = queries.size();
-  return results_response(count, [database, design_id, view, queries = std::move(queries)](size_t index) {
-    return query_view(database, design_id, view, queries[index]);
+  return results_response(count, [database, design_id, view, queries = std::move(queries)](size_t at) {
+    return query_view(database, design_id, view, queries[at]);
   });
 }
 
@@ -90,8 +110,8 @@ void add_listing(Router& router, const std::string& pattern, Listing listing) {
 void add_view_routes(Router& router) {
   for (const std::string scope : {"/{db}", "/{db}/_partition/{partition}"}) {
     const std::string view = scope + "/_design/{ddoc}/_view/{view}";
-    router.add({Method::get, Method::post}, view, Runs::on_loop, get_view);
-    router.add(Method::post, view + "/queries", Runs::on_pool, post_view_queries);
+    router.add({Method::get, Method::post}, view, Runs::on_loop, as_of_request(get_view));
+    router.add(Method::post, view + "/queries", Runs::on_pool, as_of_request(post_view_queries));
     add_listing(router, scope + "/_all_docs", Listing::all);
   }
   add_listing(router, "/{db}/_design_docs", Listing::design);

@@ -99,8 +99,13 @@ class Index::Pass {
   void commit(const std::vector<MappedRows*>& parts, IndexState& next) {
     const auto check = [this] { check_still_wanted(); };
     PageWriter pages(*index_.storage_, next, check);
-    MappedRows::merge(parts, pages, next, reducers_);
+    const RowWatchers& watchers = index_.resources_.watchers;
+    // An index that is built anew does not know which rows its watchers have seen.
+    const bool lists_changes = index_.state()->sequence > 0 && watchers.is_watched(index_.name_);
+    ChangedRows changed = lists_changes ? ChangedRows(reducers_.size()) : ChangedRows();
+    MappedRows::merge(parts, pages, next, reducers_, changed);
     index_.publish(next, [&] { pages.commit(index_.name_); });
+    watchers.notify(index_.name_, changed);
     index_.replaced_bytes_ += pages.taken_bytes();
   }
 

@@ -9,6 +9,7 @@
 #include "support/thread_pool.hpp"
 #include "views/index/index_set.hpp"
 #include "views/index/index_storage.hpp"
+#include "views/index/row_watchers.hpp"
 
 namespace coppice {
 
@@ -16,6 +17,7 @@ namespace coppice {
 struct UpdateResources {
   std::string spool_folder;
   size_t memory_divisor = 1;
+  RowWatchers watchers;
   ThreadPool helpers{core_count()};
   std::atomic<size_t> running = 0;
   std::atomic<bool> stopping = false;

@@ -9,6 +9,7 @@
 #include "support/text.hpp"
 #include "views/index/follower.hpp"
 #include "views/index/index.hpp"
+#include "views/index/update_queue.hpp"
 
 namespace coppice {
 
@@ -147,13 +148,23 @@ struct IndexSet::State {
     });
   }
 
-  IndexReader read(const DocumentStore& database, const IndexDefinitionPtr& definition, Freshness freshness) {
+  IndexReader read(const DocumentStore& database, const IndexDefinitionPtr& definition, Freshness freshness,
+                   const std::optional<DatabaseState>& as_of) {
     const std::shared_ptr<Index> index = open(database, *definition);
-    if (freshness == Freshness::current) index->update(database, *definition);
+    if (freshness == Freshness::current && !(as_of && index->covers(*as_of)))
+      index->update(database, *definition);
     IndexReader reader = index->reader();
     if (freshness == Freshness::stale_then_update)
       update_soon(index, database.shared_from_this(), definition);
     return reader;
+  }
+
+  void update(const DocumentStore& database, const IndexDefinition& definition) try {
+    retry_after_damage([&] { open(database, definition)->update(database, definition); });
+  } catch (...) {
+    // They will ask for an update of their own, and so hear the cause.
+    resources.watchers.notify({database.identity().space, definition.signature}, {});
+    throw;
   }
 
   Engine& engine;
@@ -169,9 +180,12 @@ struct IndexSet::State {
   std::map<IndexName, std::shared_ptr<Index>> open_indexes;
 
   std::atomic<bool> clearing_queued = false;
-  /// These two come last, so that their threads end first. The follower's turns post to `background`.
+  /// These come last, so that their threads end first. Each gives work only to those before it.
   ThreadPool background{2};
   Follower follower{[this](uint64_t space, const std::string& name) { return follow(space, name); }};
+  UpdateQueue updates{[this](const DocumentStore& database, const IndexDefinition& definition) {
+    update(database, definition);
+  }};
 };
 
 IndexSet::IndexSet(Engine& engine, DefinitionsOf definitions_of, size_t memory_divisor)
@@ -181,24 +195,44 @@ IndexSet::~IndexSet() { stop(); }
 
 void IndexSet::notice(const DatabaseIdentity& database, DatabaseEvent event) {
   if (event != DatabaseEvent::created) state_->follower.changed(database.space, database.name);
+  if (event != DatabaseEvent::updated) return;
+  for (RowWatchers::Watched& index : watchers().watched_in(database.space)) {
+    state_->updates.request(std::move(index.database), std::move(index.definition), nullptr);
+  }
 }
 
 void IndexSet::stop() { state_->resources.stopping = true; }
 
 IndexReader IndexSet::read(const DocumentStore& database, const IndexDefinitionPtr& definition,
-                           Freshness freshness) {
-  return retry_after_damage([&] { return state_->read(database, definition, freshness); });
+                           Freshness freshness, const std::optional<DatabaseState>& as_of) {
+  return retry_after_damage([&] { return state_->read(database, definition, freshness, as_of); });
 }
 
 std::optional<IndexReader> IndexSet::try_read(const DocumentStore& database,
-                                              const IndexDefinition& definition, Freshness freshness) {
+                                              const IndexDefinition& definition, Freshness freshness,
+                                              const std::optional<DatabaseState>& as_of) {
   const std::shared_ptr<Index> index = state_->find({database.identity().space, definition.signature});
-  if (!index || (freshness != Freshness::stale && !index->covers(database.state()))) return std::nullopt;
+  if (!index || (freshness != Freshness::stale && !index->covers(as_of ? *as_of : database.state())))
+    return std::nullopt;
   return index->reader();
 }
 
+bool IndexSet::covers(const DocumentStore& database, const IndexDefinition& definition,
+                      const std::optional<DatabaseState>& as_of) const {
+  const std::shared_ptr<Index> index = state_->find({database.identity().space, definition.signature});
+  return index && index->covers(as_of ? *as_of : database.state());
+}
+
+void IndexSet::update_async(const DocumentStore& database, IndexDefinitionPtr definition, Updated done) {
+  state_->updates.request(database.shared_from_this(), std::move(definition), std::move(done));
+}
+
+RowWatchers& IndexSet::watchers() { return state_->resources.watchers; }
+
 IndexInfo IndexSet::info(const DocumentStore& database, const IndexDefinitionPtr& definition) {
-  return retry_after_damage([&] { return state_->open(database, *definition)->info(); });
+  IndexInfo info = retry_after_damage([&] { return state_->open(database, *definition)->info(); });
+  info.waiting_clients += state_->updates.waiting({database.identity().space, definition->signature});
+  return info;
 }
 
 std::vector<IndexTask> IndexSet::tasks() const {

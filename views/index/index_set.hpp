@@ -12,6 +12,8 @@
 
 namespace coppice {
 
+class RowWatchers;
+
 /// The `update` option of a query.
 enum class Freshness {
   /// Covers every write acknowledged before the call.
@@ -77,12 +79,25 @@ class IndexSet {
   /// Makes updates, running and to come, throw Error "service_unavailable", so that shutdown need not wait.
   void stop();
 
-  /// If need be this builds or updates the index first, on this thread and any idle cores.
+  /// If need be this builds or updates the index first, on this thread and any idle cores. With `as_of`,
+  /// an index that covers that state of the database counts as current.
   IndexReader read(const DocumentStore& database, const IndexDefinitionPtr& definition,
-                   Freshness freshness = Freshness::current);
+                   Freshness freshness = Freshness::current, const std::optional<DatabaseState>& as_of = {});
   /// The same if that takes no waiting and no I/O, and otherwise nothing.
   std::optional<IndexReader> try_read(const DocumentStore& database, const IndexDefinition& definition,
-                                      Freshness freshness = Freshness::current);
+                                      Freshness freshness = Freshness::current,
+                                      const std::optional<DatabaseState>& as_of = {});
+
+  /// Whether the index is open, and covers `as_of` or else the database as it is now. It needs no I/O.
+  bool covers(const DocumentStore& database, const IndexDefinition& definition,
+              const std::optional<DatabaseState>& as_of) const;
+  /// Brings the index up to the database as it is now, and holds no thread of the caller's meanwhile. `done`
+  /// runs on another thread, and must only pass the word on. Throws Error "service_unavailable" if too many
+  /// wait.
+  using Updated = std::function<void(const std::optional<Error>& failure)>;
+  void update_async(const DocumentStore& database, IndexDefinitionPtr definition, Updated done);
+  /// For making a RowWatch.
+  RowWatchers& watchers();
 
   IndexInfo info(const DocumentStore& database, const IndexDefinitionPtr& definition);
   std::vector<IndexTask> tasks() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/bytes.hpp"
+#include "views/index/row_watchers.hpp"
 
 namespace coppice {
 
@@ -67,7 +68,7 @@ std::string_view MappedRows::position(std::string_view key, std::string_view id,
 }
 
 void MappedRows::merge(std::span<MappedRows* const> parts, PageWriter& pages, IndexState& state,
-                       std::span<const std::unique_ptr<Reducer>> reducers) {
+                       std::span<const std::unique_ptr<Reducer>> reducers, ChangedRows& changed) {
   const auto edits_of = [&](size_t tree) {
     SortedEdits edits;
     for (const MappedRows* part : parts) edits.add(part->edits_.runs(tree));
@@ -80,10 +81,17 @@ void MappedRows::merge(std::span<MappedRows* const> parts, PageWriter& pages, In
   old_rows.sort();
 
   for (size_t view = 0; view < reducers.size(); ++view) {
-    SortedEdits edits = edits_of(view);
-    edits.add(old_rows.edits_.runs(view));
-    state.view_roots[view] = update_tree(pages, state.view_roots[view], std::move(edits),
-                                         reducers[view].get(), [](const TreeEdit&) {});
+    const auto old_and_new = [&] {
+      SortedEdits edits = edits_of(view);
+      edits.add(old_rows.edits_.runs(view));
+      return edits;
+    };
+    if (!changed.is_everything()) {
+      for (SortedEdits edits = old_and_new(); !edits.empty() && !changed.is_everything(); edits.pop())
+        changed.add(view, edits.front().key);
+    }
+    state.view_roots[view] = update_tree(pages, state.view_roots[view], old_and_new(), reducers[view].get(),
+                                         [](const TreeEdit&) {});
   }
 }
 

@@ -8,6 +8,8 @@
 
 namespace coppice {
 
+class ChangedRows;
+
 /// What each thread of one update is given.
 struct MappingSetup {
   const IndexDefinition& definition;
@@ -29,7 +31,7 @@ class MappedRows {
 
   /// Merges sorted parts into the trees of `state`, in place of the rows that their documents had.
   static void merge(std::span<MappedRows* const> parts, PageWriter& pages, IndexState& state,
-                    std::span<const std::unique_ptr<Reducer>> reducers);
+                    std::span<const std::unique_ptr<Reducer>> reducers, ChangedRows& changed);
 
  private:
   /// A row of the document being mapped, in `buffer_`: its position up to the id, then its stored value,

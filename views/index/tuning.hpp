@@ -42,4 +42,12 @@ inline constexpr std::chrono::seconds longest_lag{10};
 /// has mapped half its own size, since each commit may rewrite all of it.
 inline constexpr std::chrono::seconds background_turn{2};
 
+/// Indexes that queries are waiting for update side by side, so that a long build does not hold up a short
+/// one.
+inline constexpr size_t max_updating_threads = 64;
+/// For one index. Clients that give up stay in line until it is ready.
+inline constexpr size_t max_waiting_queries = 100'000;
+/// A commit that changes more rows than this wakes all of the index's watchers.
+inline constexpr size_t max_changed_position_bytes = size_t{2} << 20;
+
 }  // namespace coppice::index_tuning

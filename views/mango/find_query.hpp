@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/database_state.hpp"
 #include "views/mango/options.hpp"
 #include "views/mango/projection.hpp"
 #include "views/mango/selector.hpp"
@@ -41,6 +42,8 @@ struct FindQuery {
   bool conflicts = false;
   /// Off, the index is read as it stands.
   bool update = true;
+  /// As in ViewQuery.
+  std::optional<DatabaseState> as_of;
   bool execution_stats = false;
   /// These are for clusters. They change what is reported, but never the result.
   uint64_t r = 1;
