@@ -7,6 +7,7 @@ import { median } from './measure.js';
 import { readOptions } from './options.js';
 import { figure, report } from './report.js';
 import * as growth from './workloads/growth.js';
+import * as live from './workloads/live.js';
 import * as mango from './workloads/mango.js';
 import * as merges from './workloads/merges.js';
 import * as reads from './workloads/reads.js';
@@ -20,7 +21,7 @@ import * as writes from './workloads/writes.js';
 
 const GROUPS = {
   core: [writes, reads, replication, views, mango, startUp].flatMap(({ core }) => core),
-  more: [writes, reads, replication, views, mango, merges].flatMap(({ more }) => more),
+  more: [writes, reads, replication, views, mango, live, merges].flatMap(({ more }) => more),
   growth: growth.workloads,
   sync: sync.workloads,
 };
