@@ -5,6 +5,7 @@
 #include "database/change_filter.hpp"
 #include "database/change_source.hpp"
 #include "database/info.hpp"
+#include "database/position_map.hpp"
 #include "database/sequence_text.hpp"
 #include "engine/engine.hpp"
 
@@ -34,7 +35,9 @@ std::string sequence_text(const DocumentStore& store, Sequence sequence) {
 }
 
 Sequence parse_since(const DocumentStore& store, std::string_view since) {
-  return parse_sequence_text(since, store.identity().instance, store.state().update_seq);
+  const std::optional<std::string> translated = translate_since(store, since);
+  return parse_sequence_text(translated ? *translated : since, store.identity().instance,
+                             store.state().update_seq);
 }
 
 Json filter_request(const Database& database, JsonView query) {

@@ -3,6 +3,7 @@
 #include "database/database_cache.hpp"
 #include "database/folder.hpp"
 #include "database/merge/rules.hpp"
+#include "database/restoring.hpp"
 #include "database/users.hpp"
 #include "support/json_writer.hpp"
 #include "views/design_document.hpp"
@@ -72,8 +73,9 @@ std::shared_ptr<const Security> Database::security() const { return cache_->secu
 void Database::set_security(JsonView security) const {
   require_admin();
   const auto settings = folder().settings();
-  // Whoever holds the folder itself is not bound by a server's configuration.
-  if (name() == settings->users_database && !settings->users_security_editable && user() != User::admin()) {
+  // Whoever holds the folder itself, or copies a whole server, is not bound by this server's configuration.
+  const bool is_bound = user() != User::admin() && !is_restoring(user());
+  if (name() == settings->users_database && !settings->users_security_editable && is_bound) {
     throw forbidden("You can't edit the security object of the user database.");
   }
   if (security.text().size() > settings->max_document_size) throw Error("document_too_large", "_security");

@@ -5,6 +5,7 @@
 #include "database/folder.hpp"
 #include "database/merge/rules.hpp"
 #include "database/partition.hpp"
+#include "database/restoring.hpp"
 #include "support/random.hpp"
 #include "support/text.hpp"
 #include "views/script/functions.hpp"
@@ -75,6 +76,7 @@ WriteChecks::WriteChecks(const Database& database, WriteMode mode)
       settings_(database.folder().settings()),
       system_rules_(database.system_rules()),
       merge_rules_(database.merge_rules()) {
+  if (mode == WriteMode::replicate && is_restoring(database.user())) return;
   const auto designs = database.designs();
   for (const auto& design : *designs) {
     if (!design->validate_doc_update.empty()) validators_.push_back(design);

@@ -1,6 +1,7 @@
 #include "http/context.hpp"
 
 #include "database/folder.hpp"
+#include "database/restoring.hpp"
 
 namespace coppice::http {
 
@@ -14,9 +15,11 @@ std::optional<std::string_view> Context::find_param(std::string_view name) const
 const Database& Context::database() {
   if (database_checked_) return *database_;
   const std::string_view name = param("db");
-  // A connection tends to stay with one database, and opening it takes a lock that every loop shares.
-  if (database_ && database_->name() == name && database_->user() == user_ &&
-      !database_->store().is_deleted()) {
+  if (user_.is_server_admin() && request_.header(restoring_header) == "true") {
+    database_ = folder().open(name, restoring(user_));
+  } else if (database_ && database_->name() == name && database_->user() == user_ &&
+             !database_->store().is_deleted()) {
+    // A connection tends to stay with one database, and opening it takes a lock that every loop shares.
     database_->require_member();
   } else {
     database_ = folder().open(name, user_);

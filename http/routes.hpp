@@ -28,6 +28,7 @@ void add_design_function_routes(Router& router);
 void add_replicate_routes(Router& router);
 void add_scheduler_routes(Router& router);
 void add_stream_routes(Router& router);
+void add_mirroring_routes(Router& router);
 
 inline void add_all_routes(Router& router) {
   add_server_routes(router);
@@ -50,6 +51,7 @@ inline void add_all_routes(Router& router) {
   add_replicate_routes(router);
   add_scheduler_routes(router);
   add_stream_routes(router);
+  add_mirroring_routes(router);
 }
 
 }  // namespace coppice::http

@@ -9,6 +9,7 @@
 #include "http/dispatcher.hpp"
 #include "http/per_user.hpp"
 #include "http/routes.hpp"
+#include "http/saved_config.hpp"
 #include "http/stats.hpp"
 #include "http/transport/limits.hpp"
 #include "http/transport/listener.hpp"
@@ -32,7 +33,6 @@ constexpr size_t generated_password_bytes = 18;
 constexpr uint32_t generated_password_iterations = 1000;
 
 /// Names under which the engine keeps our values.
-constexpr std::string_view config_setting = "server.config";
 constexpr std::string_view secret_setting = "server.cookie_secret";
 
 uint16_t port_in(const Config& file, std::string_view section, uint16_t otherwise) {
@@ -96,8 +96,7 @@ struct Server::State {
   const std::string url = "http://" + ports.plain->authority();
   const std::string tls_url = ports.secure ? "https://" + ports.secure->authority() : "";
 
-  Config config{with_facts(file), folder.engine().setting(config_setting).value_or(""),
-                [this](std::string_view changes) { folder.engine().set_setting(config_setting, changes); }};
+  Config config = saved_config(folder.engine(), with_facts(file));
   const std::string cookie_secret = cookie_secret_of(folder.engine());
   std::optional<AdminCredentials> generated_admin;
 

@@ -124,4 +124,13 @@ std::string gunzip(std::string_view compressed, uint64_t max_output) {
   return out;
 }
 
+std::string inflate_zlib(std::string_view compressed, size_t size) {
+  std::string plain(size, '\0');
+  uLongf written = size;
+  const int result = uncompress(reinterpret_cast<Bytef*>(plain.data()), &written,
+                                reinterpret_cast<const Bytef*>(compressed.data()), compressed.size());
+  if (result != Z_OK || written != size) throw bad_request("The compressed bytes are damaged.");
+  return plain;
+}
+
 }  // namespace coppice

@@ -49,5 +49,7 @@ class GzipDeflater {
 std::string gzip(std::string_view plain);
 /// Throws as GzipInflater does.
 std::string gunzip(std::string_view compressed, uint64_t max_output);
+/// The same compression in zlib's own wrapping. Throws Error "bad_request" unless it gives `size` bytes.
+std::string inflate_zlib(std::string_view compressed, size_t size);
 
 }  // namespace coppice
