@@ -8,5 +8,7 @@ namespace coppice::cli {
 Command serve_command();
 Command replicate_command();
 Command sync_command();
+Command mirror_command();
+Command diff_command();
 
 }  // namespace coppice::cli

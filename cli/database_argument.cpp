@@ -1,9 +1,13 @@
 #include "cli/database_argument.hpp"
 
+#include <unistd.h>
+
+#include <climits>
 #include <filesystem>
 
 #include "cli/credentials.hpp"
 #include "database/folder.hpp"
+#include "replicator/bundle/bundle.hpp"
 #include "support/percent.hpp"
 #include "support/text.hpp"
 
@@ -22,24 +26,41 @@ Error with_url_to_use(const Error& error, std::string_view database) {
 }  // namespace
 
 DatabaseArgument DatabaseArgument::parse(std::string_view text, const std::string& trusted_roots) {
-  // A URL with its scheme mistyped or left out is refused as one: as a path, its password would be printed.
-  const size_t colon = text.find(':');
-  if (colon != std::string_view::npos &&
-      (text.substr(colon).starts_with(":/") || text.find('@', colon) != std::string_view::npos)) {
+  if (looks_like_url(text)) {
     auto remote = replication::RemoteAddress::parse(text);
     complete_login(remote);
     if (!trusted_roots.empty()) remote.trusted_roots = read_file(trusted_roots);
     std::string name = percent_decode(remote.url.substr(remote.url.rfind('/') + 1));
     return {.remote = std::move(remote), .name = std::move(name)};
   }
+  if (is_bundle_path(text)) return {.bundle = std::string(text)};
   const size_t mark = text.rfind('#');
   DatabaseArgument argument{.folder = std::string(text.substr(0, mark))};
-  if (argument.folder.empty()) throw bad_request("A database is a URL, DIR#NAME or DIR.");
+  if (argument.folder.empty()) throw bad_request("A database is a URL, DIR#NAME, DIR or FILE.coppice.");
   if (mark != std::string_view::npos) {
     argument.name = text.substr(mark + 1);
     check_database_name(argument.name);
   }
   return argument;
+}
+
+void DatabaseArgument::read_bundle_name() { name = replication::bundled_database_name(bundle); }
+
+bool looks_like_url(std::string_view text) {
+  const size_t colon = text.find(':');
+  return colon != std::string_view::npos &&
+         (text.substr(colon).starts_with(":/") || text.find('@', colon) != std::string_view::npos);
+}
+
+bool is_bundle_path(std::string_view text) {
+  std::error_code absent;
+  return text.ends_with(replication::bundle_extension) && !std::filesystem::is_directory(text, absent);
+}
+
+std::string host_name() {
+  char name[HOST_NAME_MAX + 1] = {};
+  gethostname(name, HOST_NAME_MAX);
+  return name;
 }
 
 OpenFolders::OpenFolders() = default;
@@ -56,6 +77,20 @@ Folder& OpenFolders::open(const std::string& path, IfMissing if_missing, std::st
     throw with_url_to_use(error, database);
   }
   return *folder;
+}
+
+void fill_in_names(DatabaseArgument& first, DatabaseArgument& second, OpenFolders& folders) {
+  if (first.is_bundle()) first.read_bundle_name();
+  if (first.name.empty() && is_data_folder(first.folder)) {
+    Folder& folder = folders.open(first.folder, OpenFolders::IfMissing::fail, second.name);
+    const std::vector<std::string> names = own_databases(folder);
+    if (names.size() == 1 && !folder.engine().find(second.name)) first.name = names.front();
+  }
+  if (first.name.empty()) first.name = second.name;
+  if (second.name.empty()) second.name = first.name;
+  if (first.name.empty() && !first.is_bundle())
+    throw bad_request(
+        concat("Say which database of ", first.folder, " is meant, as in ", first.folder, "#NAME."));
 }
 
 std::vector<std::string> own_databases(Folder& folder) {

@@ -10,19 +10,31 @@
 
 namespace coppice::cli {
 
-/// A database as the command line names it: a URL, `DIR#NAME`, or `DIR` where the name is evident.
+/// A database as the command line names it: a URL, `DIR#NAME`, `DIR` where the name is evident, or a bundle.
 struct DatabaseArgument {
   /// A URL gets its login completed, and trusts the PEM file `trusted_roots` if that is not empty.
   /// Throws Error "bad_request".
   static DatabaseArgument parse(std::string_view text, const std::string& trusted_roots = {});
   /// With no credentials.
-  std::string str() const { return remote ? remote->url : folder + '#' + name; }
+  std::string str() const { return remote ? remote->url : is_bundle() ? bundle : folder + '#' + name; }
+  bool is_bundle() const { return !bundle.empty(); }
+  /// Takes the name of the database that the bundle was made of. Throws what verify_bundle throws.
+  void read_bundle_name();
 
   std::optional<replication::RemoteAddress> remote;
   std::string folder;
+  std::string bundle;
   /// Empty if it was not given.
   std::string name;
 };
+
+/// One with its scheme mistyped or left out is taken for a URL too: as a path, its password would be printed.
+bool looks_like_url(std::string_view text);
+/// FILE.coppice, unless it is a folder.
+bool is_bundle_path(std::string_view text);
+
+/// For Specification::runner.
+std::string host_name();
 
 /// The data folders that one command uses, each opened once.
 class OpenFolders {
@@ -39,6 +51,9 @@ class OpenFolders {
  private:
   std::map<std::string, std::unique_ptr<Folder>> by_real_path_;
 };
+
+/// A plain folder takes the other argument's name. The first may instead mean its only database.
+void fill_in_names(DatabaseArgument& first, DatabaseArgument& second, OpenFolders& folders);
 
 /// The names of a folder's databases, apart from the system's.
 std::vector<std::string> own_databases(Folder& folder);

@@ -13,9 +13,7 @@ namespace {
 /// In the order that help lists them.
 std::vector<Command> product_commands() {
   return {
-      serve_command(),
-      replicate_command(),
-      sync_command(),
+      serve_command(), replicate_command(), sync_command(), mirror_command(), diff_command(),
   };
 }
 

@@ -122,4 +122,16 @@ void RemoteClient::stream(const Call& call, FunctionRef<void(std::string_view)> 
   }
 }
 
+std::function<Json(std::string_view, std::string, std::string)> sender_for(RemoteAddress address) {
+  return [client = std::make_shared<RemoteClient>(std::move(address))](
+             std::string_view method, const std::string& path, std::string body) {
+    try {
+      return client->send(method, path, std::move(body));
+    } catch (const Error& error) {
+      if (error.name() == "interrupted" || error.reason().find("://") != std::string::npos) throw;
+      throw Error(error.name(), concat(client->url(), path.substr(0, path.find('?')), ": ", error.what()));
+    }
+  };
+}
+
 }  // namespace coppice::cli

@@ -27,4 +27,8 @@ class RemoteClient {
   std::unique_ptr<State> state_;
 };
 
+/// A client as a replication::SendRequest, whose errors name the URL, since a command may have two.
+std::function<Json(std::string_view, std::string, std::string)> sender_for(
+    replication::RemoteAddress address);
+
 }  // namespace coppice::cli

@@ -1,12 +1,11 @@
-#include <unistd.h>
-
-#include <climits>
+#include <filesystem>
 
 #include "cli/commands.hpp"
 #include "cli/database_argument.hpp"
 #include "cli/interruption.hpp"
 #include "cli/replication_report.hpp"
 #include "database/folder.hpp"
+#include "replicator/bundle/bundle.hpp"
 #include "support/json_writer.hpp"
 
 namespace coppice::cli {
@@ -23,6 +22,8 @@ struct ReplicateArguments {
   bool create = false;
   std::optional<std::string> selector;
   std::vector<std::string> ids;
+  std::optional<std::string> since;
+  bool restore = false;
   bool json = false;
   std::string trusted_roots;
   bool no_stream = false;
@@ -39,22 +40,9 @@ replication::Selection selection_of(const ReplicateArguments& arguments) {
                    {"doc_ids", arguments.ids.empty() ? Json() : to_json(arguments.ids)}}));
 }
 
-/// A plain folder takes the other argument's name. The first may instead mean its only database.
-void fill_in_names(DatabaseArgument& first, DatabaseArgument& second, OpenFolders& folders) {
-  if (first.name.empty() && is_data_folder(first.folder)) {
-    Folder& folder = folders.open(first.folder, OpenFolders::IfMissing::fail, second.name);
-    const std::vector<std::string> names = own_databases(folder);
-    if (names.size() == 1 && !folder.engine().find(second.name)) first.name = names.front();
-  }
-  if (first.name.empty()) first.name = second.name;
-  if (second.name.empty()) second.name = first.name;
-  if (first.name.empty())
-    throw bad_request(
-        concat("Say which database of ", first.folder, " is meant, as in ", first.folder, "#NAME."));
-}
-
 replication::Address address_of(const DatabaseArgument& database, OpenFolders& folders,
                                 OpenFolders::IfMissing if_missing, const ReplicateArguments& arguments) {
+  if (database.is_bundle()) return replication::BundleAddress{database.bundle};
   if (!database.remote)
     return replication::LocalAddress{&folders.open(database.folder, if_missing, database.name),
                                      database.name};
@@ -63,10 +51,14 @@ replication::Address address_of(const DatabaseArgument& database, OpenFolders& f
   return address;
 }
 
-std::string host_name() {
-  char name[HOST_NAME_MAX + 1] = {};
-  gethostname(name, HOST_NAME_MAX);
-  return name;
+/// `--since`: a sequence, or a bundle to go on from.
+Json since_of(const ReplicateArguments& arguments) {
+  if (!arguments.since) return {};
+  if (!is_bundle_path(*arguments.since)) return to_json(*arguments.since);
+  std::error_code absent;
+  if (std::filesystem::equivalent(*arguments.since, arguments.target, absent))
+    throw usage_error("The changes since a bundle go in another file, since they are no use without it.");
+  return replication::verify_bundle(*arguments.since).last_seq;
 }
 
 Progress run_to_end(Specification specification, ReplicationReport& report) {
@@ -97,6 +89,9 @@ Exit run(const ReplicateArguments& arguments) {
 
   DatabaseArgument source = DatabaseArgument::parse(arguments.source, arguments.trusted_roots);
   DatabaseArgument target = DatabaseArgument::parse(arguments.target, arguments.trusted_roots);
+  if ((source.is_bundle() || target.is_bundle()) && (arguments.both_ways || arguments.live))
+    throw usage_error("A bundle is written or read in one go, by `replicate` without --live.");
+  specification.since_seq = since_of(arguments);
   OpenFolders folders;
   fill_in_names(source, target, folders);
   using IfMissing = OpenFolders::IfMissing;
@@ -104,11 +99,21 @@ Exit run(const ReplicateArguments& arguments) {
   specification.source =
       address_of(source, folders, specification.both_ways ? for_target : IfMissing::fail, arguments);
   specification.target = address_of(target, folders, for_target, arguments);
+  if (arguments.restore) specification.target = replication::for_restoring(std::move(specification.target));
+  std::shared_ptr<replication::BundleDraft> draft;
+  if (auto* bundle = std::get_if<replication::BundleAddress>(&specification.target)) {
+    bundle->draft = draft =
+        std::make_shared<replication::BundleDraft>(bundle->path, source.name, specification.since_seq);
+  }
   if (source.remote && target.remote) specification.runner = host_name();
 
   ReplicationReport report(source.str(), target.str(),
                            {.live = arguments.live, .create = arguments.create, .json = arguments.json});
-  return report.finish(run_to_end(std::move(specification), report));
+  const Progress progress = run_to_end(std::move(specification), report);
+  if (!draft || draft->commit(progress.directions.front())) return report.finish(progress);
+  const Exit status = report.finish(progress);
+  complain(concat("The backup is not whole, so ", target.bundle, " was not written."));
+  return status == Exit::partial ? Exit::failure : status;
 }
 
 /// `first` and `second` are the two databases.
@@ -128,16 +133,28 @@ std::vector<Option> options_for(ReplicateArguments& arguments, Option first, Opt
 
 Command replicate_command() {
   const auto arguments = std::make_shared<ReplicateArguments>();
+  std::vector<Option> options =
+      options_for(*arguments, {"SOURCE", &arguments->source, "The database to copy from"},
+                  {"TARGET", &arguments->target, "The database to copy to"});
+  options.push_back({"--since SEQ", &arguments->since, "Only changes after this sequence, or this bundle"});
+  options.push_back(
+      {"--restore", &arguments->restore, "As a server admin, skip a Coppice target's validation functions"});
   return {
       .name = "replicate",
       .summary = "Copy one database's changes to another",
       .description =
           "Only what the target lacks is copied. Ctrl-C stops at a checkpoint, and the next run goes on from "
-          "there.",
-      .options = options_for(*arguments, {"SOURCE", &arguments->source, "The database to copy from"},
-                             {"TARGET", &arguments->target, "The database to copy to"}),
+          "there.\n"
+          "Copying to FILE.coppice makes a backup, which replaces that file only once it is whole. Copying "
+          "from "
+          "one restores it.",
+      .options = std::move(options),
       .examples =
           {{"Take a local copy", "coppice replicate https://example.com/ledger data --create"},
+           {"Back up", "coppice replicate https://example.com/ledger monday.coppice"},
+           {"Back up what has changed",
+            "coppice replicate data#ledger tuesday.coppice --since monday.coppice"},
+           {"Restore", "coppice replicate monday.coppice data#ledger --create"},
            {"Keep sending orders",
             R"(coppice replicate data#shop https://example.com/shop --live --selector '{"type":"order"}')"}},
       .run = with_arguments(arguments, run)};

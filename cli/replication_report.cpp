@@ -123,6 +123,7 @@ Json ReplicationReport::result_json(const Progress& progress) const {
     const Status& status = progress.directions[index];
     writer.begin_object().field("source", names_[index]).field("target", names_[1 - index]);
     writer.field("state", state_name(status.activity)).field("streamed", status.streamed);
+    writer.field("last_seq", status.through_seq.view());
     write_counters(writer, {.directions = {status}});
     writer.field("refused", refusals_[index]).end_object();
   }

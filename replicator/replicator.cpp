@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <cstdlib>
 #include <mutex>
 #include <set>
 
 #include "database/folder.hpp"
+#include "replicator/bundle/bundle_endpoint.hpp"
 #include "replicator/driver.hpp"
 #include "replicator/local/local_endpoint.hpp"
 #include "replicator/remote/remote_endpoint.hpp"
@@ -20,8 +20,7 @@ std::string default_spool_folder(const Specification& specification) {
   for (const Address* address : {&specification.target, &specification.source}) {
     if (const auto* local = std::get_if<LocalAddress>(address)) return local->folder->engine().spool_folder();
   }
-  const char* const temporary = std::getenv("TMPDIR");
-  return temporary && *temporary ? temporary : "/tmp";
+  return temporary_folder();
 }
 
 void log_warning(const Specification& specification, std::string_view what, const Error& error) {
@@ -161,6 +160,8 @@ struct Replicator::State {
   std::shared_ptr<Endpoint> connect(const Address& address, const Specification& specification) {
     if (const auto* local = std::get_if<LocalAddress>(&address))
       return make_local_endpoint(*loop, *local, specification);
+    if (const auto* bundle = std::get_if<BundleAddress>(&address))
+      return make_bundle_endpoint(*loop, *bundle, specification);
     if (!client) client.emplace(*loop);
     return make_remote_endpoint(*loop, *client, std::get<RemoteAddress>(address), specification);
   }

@@ -1,6 +1,9 @@
 #include "replicator/specification.hpp"
 
+#include <cstdlib>
+
 #include "database/folder.hpp"
+#include "database/restoring.hpp"
 #include "support/digest.hpp"
 #include "support/encoding.hpp"
 #include "support/json_writer.hpp"
@@ -35,15 +38,22 @@ void write_identity(JsonWriter& writer, const Address& address) {
     writer.value(local->folder->engine().uuid()).value(local->name).value(local->user.name.value_or(""));
     return;
   }
-  const auto& remote = std::get<RemoteAddress>(address);
-  writer.value(remote.url).value(remote.login ? remote.login->name : "");
+  if (const auto* remote = std::get_if<RemoteAddress>(&address))
+    writer.value(remote->url).value(remote->login ? remote->login->name : "");
 }
 
 }  // namespace
 
 std::string describe(const Address& address) {
   if (const auto* local = std::get_if<LocalAddress>(&address)) return local->name;
+  if (const auto* bundle = std::get_if<BundleAddress>(&address)) return bundle->path;
   return std::get<RemoteAddress>(address).url + '/';
+}
+
+Address for_restoring(Address address) {
+  if (auto* local = std::get_if<LocalAddress>(&address)) local->user = restoring(local->user);
+  if (auto* remote = std::get_if<RemoteAddress>(&address)) remote->add_header(restoring_header, "true");
+  return address;
 }
 
 bool boolean_member(JsonView request, std::string_view name, bool otherwise) {
@@ -89,6 +99,11 @@ std::string filter_code(const Selection& selection, JsonView design) {
   return code.string();
 }
 
+std::string temporary_folder() {
+  const char* const named = std::getenv("TMPDIR");
+  return named && *named ? named : "/tmp";
+}
+
 Specification reversed(Specification specification) {
   std::swap(specification.source, specification.target);
   specification.since_seq = {};
@@ -107,6 +122,8 @@ std::string replication_id(const Specification& specification) {
 
 Plan make_plan(const Specification& specification) {
   const Selection& selection = specification.selection;
+  const bool has_bundle = std::holds_alternative<BundleAddress>(specification.source) ||
+                          std::holds_alternative<BundleAddress>(specification.target);
   return {.id = replication_id(specification),
           .reverse_id = replication_id(reversed(specification)),
           .is_filtered = selection.is_filtered(),
@@ -114,7 +131,7 @@ Plan make_plan(const Specification& specification) {
           .persistence = specification.persistence,
           .create_target = specification.create,
           .create_source = specification.create && specification.both_ways,
-          .use_checkpoints = specification.use_checkpoints,
+          .use_checkpoints = specification.use_checkpoints && !has_bundle,
           .since_seq = specification.since_seq,
           .tuning = specification.tuning};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -52,7 +53,19 @@ struct RemoteAddress {
   bool may_stream = true;
 };
 
-using Address = std::variant<LocalAddress, RemoteAddress>;
+class BundleDraft;
+
+/// A bundle file. A replication with one keeps no checkpoints, and so writes nothing to its source.
+struct BundleAddress {
+  std::string path;
+  /// A target needs one, which the caller commits once the replication has finished.
+  std::shared_ptr<BundleDraft> draft;
+};
+
+using Address = std::variant<LocalAddress, RemoteAddress, BundleAddress>;
+
+/// Lets a server admin store, in a Coppice database, what its validation functions would refuse.
+Address for_restoring(Address address);
 
 /// A URL or a name, with no credentials.
 std::string describe(const Address& address);
@@ -107,6 +120,9 @@ struct Specification {
   std::string spool_folder;
   Tuning tuning;
 };
+
+/// The system's folder for temporary files.
+std::string temporary_folder();
 
 /// The same replication from the target to the source.
 Specification reversed(Specification specification);

@@ -60,6 +60,8 @@ struct ChangesPage {
   Json last_seq;
   std::optional<uint64_t> pending;
   bool caught_up = false;
+  /// The next page must not be read until this one, and all before it, are on the target.
+  bool holds_back_next = false;
 };
 
 struct Open {

@@ -47,12 +47,14 @@ Pipeline::Pipeline(const Tuning& tuning, Tally& tally, Json since, std::string s
       fetch_documents_(tuning.batch_documents) {}
 
 bool Pipeline::wants_page() const {
+  if (holding_back_) return batches_.empty();
   return batches_.size() < tuning_.window_batches && held_bytes_ < tuning_.window_bytes;
 }
 
 void Pipeline::add_page(ChangesPage page) {
   const uint64_t batch = ++pages_;
   batches_[batch].last_seq = std::move(page.last_seq);
+  holding_back_ = page.holds_back_next;
   tally_.echoes += page.echoes;
   tally_.counters.missing_checked += page.echoes + page.carried.size() + count_revisions(page.listed);
   if (!page.listed.empty()) queue(batch, Diff{std::move(page.listed)});

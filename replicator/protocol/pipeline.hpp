@@ -83,6 +83,7 @@ class Pipeline {
 
   std::map<uint64_t, Batch> batches_;
   uint64_t pages_ = 0;
+  bool holding_back_ = false;
   // By batch, so that the oldest finishes first and the checkpoint can move.
   std::multimap<uint64_t, Step> stores_;
   std::multimap<uint64_t, Step> reads_;

@@ -103,8 +103,8 @@ Task<FilterCode> CouchEndpoint::answer(const ReadFilter& /*read*/) {
 }
 
 Task<ChangesPage> CouchEndpoint::answer(const ReadChanges& read) {
-  for (;;) {
-    const ChangesQuery query{read.since, page_limit_, caught_up_, connection_.heartbeat()};
+  for (Json since = read.since;;) {
+    const ChangesQuery query{since, page_limit_, caught_up_, connection_.heartbeat()};
     const Call call = changes_call(query, specification_.selection);
     const auto read_page = [&query](JsonView json) { return read_changes(json, query.limit); };
     try {
@@ -113,6 +113,11 @@ Task<ChangesPage> CouchEndpoint::answer(const ReadChanges& read) {
       caught_up_ = page.caught_up;
       co_return std::move(page);
     } catch (const Failure& failure) {
+      // CouchDB has taken a Coppice server's place, and refuses its sequences instead of starting again.
+      if (since.exists() && failure.error.reason().starts_with("Malformed sequence")) {
+        since = {};
+        continue;
+      }
       if (failure.kind != FailureKind::too_large || page_limit_ == 1) throw;
       page_limit_ = std::max<size_t>(page_limit_ / 16, 1);
     }

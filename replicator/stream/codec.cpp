@@ -76,6 +76,7 @@ void read_fields(std::string_view text, Document& document) {
   document.attachments = std::move(parsed.attachments);
 }
 
+/// All but its fields, which come next.
 Parcel read_parcel(ByteReader& reader) {
   Parcel parcel;
   const uint8_t flags = reader.byte();
@@ -84,7 +85,6 @@ Parcel read_parcel(ByteReader& reader) {
   parcel.document.id = read_id(reader);
   parcel.document.revs = read_history(reader, (flags & text_hashes_flag) != 0);
   parcel.omitted_ancestors = reader.varint();
-  read_fields(reader.sized(), parcel.document);
   return parcel;
 }
 
@@ -178,6 +178,12 @@ bool StreamReader::load_block() {
 
 std::optional<Record> StreamReader::read_record(ByteReader& reader) {
   const uint8_t type = reader.byte();
+  parcel_count_ += type == parcel_record ? 1 : 0;
+  if (options_.skims && (type == parcel_record || type == content_record)) {
+    if (type == parcel_record) read_parcel(reader);
+    reader.sized();
+    return std::nullopt;
+  }
   if (parcel_.has_value() != (type == content_record))
     throw malformed("an attachment's bytes are out of place");
   switch (type) {
@@ -190,6 +196,7 @@ std::optional<Record> StreamReader::read_record(ByteReader& reader) {
       return read_revisions(reader);
     case parcel_record:
       parcel_ = read_parcel(reader);
+      read_fields(reader.sized(), parcel_->document);
       attachment_ = 0;
       return continue_parcel();
     case content_record:

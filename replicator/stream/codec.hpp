@@ -44,6 +44,8 @@ class StreamReader {
     std::string spool_folder;
     /// Of the whole stream, once inflated.
     uint64_t max_bytes = UINT64_MAX;
+    /// Only counts whole revisions, without parsing their bodies or giving them.
+    bool skims = false;
   };
   explicit StreamReader(Options options) : options_(std::move(options)) {}
 
@@ -54,6 +56,7 @@ class StreamReader {
   /// Whether `next` has reached the end mark. A stream without one was cut off.
   bool is_finished() const { return finished_; }
   uint64_t inflated_bytes() const { return inflated_; }
+  uint64_t parcel_count() const { return parcel_count_; }
 
  private:
   bool load_block();
@@ -66,6 +69,7 @@ class StreamReader {
   size_t read_ = 0;
   uint64_t block_count_ = 0;
   uint64_t inflated_ = 0;
+  uint64_t parcel_count_ = 0;
   bool finished_ = false;
 
   /// A parcel whose attachments are still arriving, the one that is, and its bytes so far.
