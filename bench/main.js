@@ -14,6 +14,7 @@ import * as reads from './workloads/reads.js';
 import * as replication from './workloads/replication.js';
 import * as startUp from './workloads/start_up.js';
 import * as sync from './workloads/sync.js';
+import * as transfer from './workloads/transfer.js';
 import * as views from './workloads/views.js';
 import * as writes from './workloads/writes.js';
 
@@ -24,6 +25,7 @@ const GROUPS = {
   more: [writes, reads, replication, views, mango, live, merges].flatMap(({ more }) => more),
   growth: growth.workloads,
   sync: sync.workloads,
+  transfer: transfer.workloads,
 };
 
 const options = readOptions();

@@ -96,6 +96,23 @@ export function tlsProxy(upstream, identity, { test } = {}) {
 }
 
 /**
+ * One address for whichever server stands behind it, as when one replaces another. It lists the requests.
+ * @param {Upstream} first @param {{test?: Test}} [options]
+ */
+export async function switchingProxy(first, { test } = {}) {
+  const upstream = { url: first.url, port: first.port };
+  const proxy = await faultyProxy(upstream, () => {}, { test });
+  return {
+    ...proxy,
+    /** @param {Upstream} next */
+    switchTo(next) {
+      Object.assign(upstream, { url: next.url, port: next.port });
+      proxy.dropConnections();
+    },
+  };
+}
+
+/**
  * @typedef {object} SeenRequest
  * @property {string} method
  * @property {string} path With its query, and without the proxy's prefix.

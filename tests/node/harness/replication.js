@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 
 import { expectOk } from './client.js';
+import { runCli } from './program.js';
 
 /** @typedef {import('./client.js').Database} Database */
 
@@ -97,4 +98,11 @@ export async function addMember(server, ...databases) {
   await expectOk(server.put(`/_users/org.couchdb.user:${name}`, { name, password, type: 'user', roles: [] }));
   for (const db of databases) await expectOk(db.put('/_security', { members: { names: [name] } }));
   return { name, password };
+}
+
+/** Runs the program, which must succeed, and gives its output. @param {string[]} args */
+export async function succeed(...args) {
+  const { code, stdout, stderr } = await runCli(args);
+  assert.equal(code, 0, stderr);
+  return stdout;
 }
