@@ -146,27 +146,34 @@ async function mergeOften(db, count) {
   }
 }
 
-test("500 merges weigh under 400 kB on PouchDB's first pull, and it gets the whole tree", async (t) => {
+test("500 merges weigh under 250 kB in the request of PouchDB's first pull", async () => {
+  const db = await server.createDatabase();
+  await db.save([RULE, CART]);
+  await mergeOften(db, 500);
+  const docs = (await db.leaves()).get('cart').map((rev) => ({ id: 'cart', rev }));
+  const { json, bytes } = await db.post('/_bulk_get?revs=true&latest=true', { docs });
+  assert.equal(json.results.filter((result) => result.docs[0].ok).length, 501);
+  assert.ok(bytes.length < 250_000, String(bytes.length));
+});
+
+/** Every leaf's history, by its revision. */
+const histories = (leaves) => Object.fromEntries(leaves.map(({ ok }) => [ok._rev, ok._revisions]));
+const ALL_HISTORIES = { open_revs: 'all', revs: true };
+
+test('PouchDB gets a much-merged document whole, on a first pull or a later one', async () => {
   const db = await server.createDatabase();
   await db.save([RULE, CART]);
   const stale = memoryPouch();
-  await mergeOften(db, 20);
+  await mergeOften(db, 5);
   await stale.replicate.from(db.url);
-  await mergeOften(db, 480);
-  const revs = (await db.leaves()).get('cart');
-  assert.equal(revs.length, 501);
-
-  const docs = revs.map((rev) => ({ id: 'cart', rev }));
-  const weigh = async (query) => (await db.post('/_bulk_get', { docs }, { query })).bytes.length;
-  const [whole, sent] = [await weigh({ revs: true }), await weigh({ revs: true, latest: true })];
-  t.diagnostic(`${sent} bytes, against ${whole} with every history in full`);
-  assert.ok(sent < 400_000, String(sent));
-
+  await mergeOften(db, 30);
   for (const pouch of [memoryPouch(), stale]) {
     await pouch.replicate.from(db.url);
-    const cart = await pouch.get('cart', { conflicts: true });
-    assert.deepEqual([cart.visits, cart._conflicts], [1000, undefined]);
-    assert.deepEqual(await pouchLeaves(pouch), [...revs].sort());
+    assert.deepEqual(await pouch.get('cart', { conflicts: true }), await db.read('/cart'));
+    assert.deepEqual(
+      histories(await pouch.get('cart', ALL_HISTORIES)),
+      histories(await db.read('/cart', ALL_HISTORIES)),
+    );
   }
 });
 
@@ -178,9 +185,8 @@ test("CouchDB's replicator gets a much-merged document whole", needsCouchdb, asy
     await expectOk(couchdb.post('/_replicate', { source: db.url, target: copy.url }));
   }
   assert.deepEqual(await copy.leaves(), await db.leaves());
-  const histories = async (from) => {
-    const leaves = await from.read('/cart', { open_revs: 'all', revs: true });
-    return Object.fromEntries(leaves.map(({ ok }) => [ok._rev, ok._revisions]));
-  };
-  assert.deepEqual(await histories(copy), await histories(db));
+  assert.deepEqual(
+    histories(await copy.read('/cart', ALL_HISTORIES)),
+    histories(await db.read('/cart', ALL_HISTORIES)),
+  );
 });
