@@ -1,5 +1,7 @@
 #include "replicator/local/operations.hpp"
 
+#include <algorithm>
+
 #include "database/merge/settle.hpp"
 #include "replicator/local/arrivals.hpp"
 #include "support/text.hpp"
@@ -111,6 +113,9 @@ Fetched fetch_revisions(const Database& database, const Fetch& fetch, uint64_t m
   size_t large_parcels = 0;
   size_t answered = 0;
   const auto take = [&](size_t index, std::span<ReadResult> results) {
+    // If the leaves are stored apart, a loser should not be closed before its merge is there.
+    std::stable_partition(results.begin(), results.end(),
+                          [](const ReadResult& result) { return !result.document.deleted; });
     for (ReadResult& result : results) {
       if (result.missing) {
         fetched.refusals.push_back(vanished(result.document.id, result.document.rev()));
