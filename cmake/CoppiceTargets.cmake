@@ -1,7 +1,7 @@
 # Settings shared by every target of ours, and by nothing that links to them.
 function(coppice_configure_target target)
-  target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
   # Designated initialisers leave fields out on purpose. g++ 12 wrongly reports
   # std::string concatenation under -Wrestrict, and std::optional under -Wmaybe-uninitialized.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
@@ -10,9 +10,14 @@ function(coppice_configure_target target)
                                              COMPILE_WARNING_AS_ERROR ${COPPICE_WARNINGS_AS_ERRORS})
 endfunction()
 
-# The static library coppice_<name>, from every source file in and below the current folder.
+# The static library coppice_<name>, from every source file in and below the current folder, but for those that
+# match the expression after EXCLUDE.
 function(coppice_add_library name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" EXCLUDE "")
+  file(GLOB_RECURSE sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *.cpp *.hpp)
+  if(given_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX "${given_EXCLUDE}")
+  endif()
   add_library(coppice_${name} STATIC ${sources})
   # These go into the shared library, which exports none of them and drops what it does not call.
   set_target_properties(coppice_${name} PROPERTIES LINKER_LANGUAGE CXX

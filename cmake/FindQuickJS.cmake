@@ -6,7 +6,8 @@ find_library(QuickJS_LIBRARY quickjs PATHS "${quickjs_fallback}/lib" PATH_SUFFIX
 mark_as_advanced(QuickJS_INCLUDE_DIR QuickJS_LIBRARY)
 
 if(NOT QuickJS_INCLUDE_DIR OR NOT QuickJS_LIBRARY)
-  message(FATAL_ERROR "QuickJS is missing: install libquickjs, or run scripts/build to fetch it.")
+  # The leading space keeps CMake from wrapping the line.
+  message(FATAL_ERROR " QuickJS is missing: install libquickjs, add conda-forge's quickjs to CMAKE_PREFIX_PATH, or set COPPICE_JAVASCRIPT=OFF.")
 endif()
 set(QuickJS_FOUND TRUE)
 

@@ -7,6 +7,7 @@
 #include "database/merge/document_merge.hpp"
 #include "database/merge/merge_queue.hpp"
 #include "database/merge/settle.hpp"
+#include "database/transaction.hpp"
 #include "database/write_checks.hpp"
 #include "views/design_document.hpp"
 
@@ -27,17 +28,29 @@ bool may_lead_to_merge(const Database& database, const MergeRules& rules, WriteM
   return !rules.empty() && (mode == WriteMode::replicate || database.store().state().conflict_count > 0);
 }
 
+std::vector<WriteResult> check_and_write(const Database& database, std::vector<Document> documents,
+                                         WriteMode mode, WriteOptions options) {
+  const WriteChecks checks(database, mode);
+  const auto refusals = checks.run(documents);
+  if (options.all_or_nothing && !refusals.empty()) throw Error(*refusals.front().result.error);
+  if (documents.empty()) return WriteChecks::combine({}, refusals);
+  if (mode == WriteMode::edit) salt_counted_edits(documents, checks.merge_rules());
+  options.fill_ancestors = checks.fills_ancestors();
+  std::vector<WriteResult> written = database.store().write(std::move(documents), mode, std::move(options));
+  settle_after_write(database, written);
+  return WriteChecks::combine(std::move(written), refusals);
+}
+
 }  // namespace
 
 std::vector<WriteResult> Database::write(std::vector<Document> documents, WriteMode mode) const {
-  const WriteChecks checks(*this, mode);
-  const auto refusals = checks.run(documents);
-  if (documents.empty()) return WriteChecks::combine({}, refusals);
-  if (mode == WriteMode::edit) salt_counted_edits(documents, checks.merge_rules());
-  std::vector<WriteResult> written =
-      store().write(std::move(documents), mode, {.fill_ancestors = checks.fills_ancestors()});
-  settle_after_write(*this, written);
-  return WriteChecks::combine(std::move(written), refusals);
+  return check_and_write(*this, std::move(documents), mode, {});
+}
+
+std::vector<WriteResult> write_all_or_nothing(const Database& database, std::vector<Document> documents,
+                                              WriteMode mode, std::vector<ExpectedState> expected) {
+  return check_and_write(database, std::move(documents), mode,
+                         {.expected = std::move(expected), .all_or_nothing = true});
 }
 
 RevId Database::put(Document document, WriteMode mode) const {

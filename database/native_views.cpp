@@ -61,55 +61,50 @@ bool store_signature(const Database& database, std::string_view name, std::strin
 
 }  // namespace
 
-void NativeViews::define(const Database& database, NativeView view) {
+IndexDefinitionPtr NativeViews::define(const Database& database, NativeView view) {
   if (view.name.empty() || view.name.find('/') != std::string::npos || !is_utf8(view.name))
     throw bad_request("A native view's name must be UTF-8 text with no slash.");
   if (!view.reduce.empty() && !is_builtin_reduce(view.reduce))
     throw bad_request(concat('`', view.reduce, "` is not a built-in reduce function."));
   const auto shared = std::make_shared<const NativeView>(std::move(view));
-  // Declared before the locks, so that the function that it replaces is released after them.
   IndexDefinitionPtr definition = make_definition(shared);
   const std::lock_guard saving(saving_mutex_);
   store_signature(database, shared->name, definition->signature);
   const std::lock_guard lock(mutex_);
-  databases_[database.store().identity().space][shared->name].swap(definition);
+  entries_.push_back({database.store().identity().space, shared->name, definition});
+  return definition;
+}
+
+void NativeViews::withdraw(const IndexDefinitionPtr& definition) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(entries_, [&](const Entry& entry) { return entry.definition == definition; });
 }
 
 void NativeViews::remove(const Database& database, std::string_view name) {
-  Views::node_type removed;
   {
     const std::lock_guard saving(saving_mutex_);
     if (!store_signature(database, name, {})) throw not_found("missing_named_view");
     const std::lock_guard lock(mutex_);
-    removed = databases_[database.store().identity().space].extract(std::string(name));
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.is(database, name); });
   }
   clean_up_views(database);
 }
 
-void NativeViews::suspend(const Database& database) {
-  Views released;
-  const std::lock_guard lock(mutex_);
-  if (auto entry = databases_.extract(database.store().identity().space)) released.swap(entry.mapped());
-}
-
 IndexDefinitionPtr NativeViews::find(const Database& database, std::string_view name) const {
   const std::lock_guard lock(mutex_);
-  const auto views = databases_.find(database.store().identity().space);
-  if (views == databases_.end()) return nullptr;
-  const auto found = views->second.find(name);
-  return found == views->second.end() ? nullptr : found->second;
+  const auto found = std::find_if(entries_.rbegin(), entries_.rend(),
+                                  [&](const Entry& entry) { return entry.is(database, name); });
+  return found == entries_.rend() ? nullptr : found->definition;
 }
 
 std::vector<IndexDefinitionPtr> NativeViews::all(const Database& database) const {
   std::vector<IndexDefinitionPtr> definitions;
   const Json stored = stored_signatures(database);
   for (const JsonMember& member : stored.view().members()) {
-    IndexDefinitionPtr definition = find(database, member.key.string());
-    if (!definition || definition->signature != member.value.string()) {
-      definition = std::make_shared<const IndexDefinition>(
-          IndexDefinition{.signature = member.value.string(), .auto_update = false});
-    }
-    definitions.push_back(std::move(definition));
+    definitions.push_back(std::make_shared<const IndexDefinition>(
+        IndexDefinition{.signature = member.value.string(), .auto_update = false}));
+    if (IndexDefinitionPtr defined = find(database, member.key.string()))
+      definitions.push_back(std::move(defined));
   }
   return definitions;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -28,26 +27,33 @@ struct NativeView {
 /// The native views of a folder's databases. Any thread may call any method.
 class NativeViews {
  public:
-  /// Adds or replaces a view until the folder closes. Throws Error "bad_request".
-  void define(const Database& database, NativeView view);
-  /// Its index is cleared too. Throws Error "not_found".
+  /// Throws Error "bad_request".
+  IndexDefinitionPtr define(const Database& database, NativeView view);
+  /// Undoes `define`, but keeps the index for next time.
+  void withdraw(const IndexDefinitionPtr& definition);
+  /// Clears a view's index. Throws Error "not_found".
   void remove(const Database& database, std::string_view name);
-  /// Lets go of a database's functions, and keeps their indexes.
-  void suspend(const Database& database);
 
-  /// Null unless it has been defined since the folder was opened.
+  /// The newest definition of that name, or null.
   IndexDefinitionPtr find(const Database& database, std::string_view name) const;
   /// Includes those that an earlier run defined, so that their indexes are not cleared before this one has.
   std::vector<IndexDefinitionPtr> all(const Database& database) const;
 
  private:
-  using Views = std::map<std::string, IndexDefinitionPtr, std::less<>>;
+  struct Entry {
+    bool is(const Database& database, std::string_view view) const {
+      return space == database.store().identity().space && name == view;
+    }
+
+    uint64_t space;
+    std::string name;
+    IndexDefinitionPtr definition;
+  };
 
   /// Held, across I/O, to change the stored list.
   std::mutex saving_mutex_;
   mutable std::mutex mutex_;
-  /// By DatabaseIdentity::space.
-  std::map<uint64_t, Views> databases_;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace coppice

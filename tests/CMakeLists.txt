@@ -26,3 +26,5 @@ endif()
 
 # The simulation's own checks would otherwise take most of its time.
 set_source_files_properties(database/merge/simulation.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+add_subdirectory(mobile)

@@ -11,7 +11,20 @@ constexpr uint64_t first_guess_of_row_bytes = uint64_t{32} << 10;
 // Under a filter that refuses nearly everything, a page still ends soon, to show progress.
 constexpr size_t most_reads_per_page = 32;
 
-ChangesFilter make_filter(const Database& database, const Selection& selection) {
+uint64_t attachment_bytes(const Document& document) {
+  uint64_t bytes = 0;
+  for (const Attachment& attachment : document.attachments) bytes += attachment.length;
+  return bytes;
+}
+
+void add_listed(ChangesPage& page, std::string_view id, const RevId& rev) {
+  if (page.listed.empty() || page.listed.back().id != id) page.listed.push_back({.id = std::string(id)});
+  page.listed.back().revs.push_back(rev);
+}
+
+}  // namespace
+
+ChangesFilter changes_filter(const Database& database, const Selection& selection) {
   if (selection.doc_ids.exists()) {
     IdsFilter filter;
     for (const JsonView id : selection.doc_ids.view().elements()) filter.ids.push_back(id.string());
@@ -33,26 +46,13 @@ ChangesFilter make_filter(const Database& database, const Selection& selection) 
   return FunctionFilter{selection.filter, filter_request(database, JsonView::trusted(query))};
 }
 
-uint64_t attachment_bytes(const Document& document) {
-  uint64_t bytes = 0;
-  for (const Attachment& attachment : document.attachments) bytes += attachment.length;
-  return bytes;
-}
-
-void add_listed(ChangesPage& page, std::string_view id, const RevId& rev) {
-  if (page.listed.empty() || page.listed.back().id != id) page.listed.push_back({.id = std::string(id)});
-  page.listed.back().revs.push_back(rev);
-}
-
-}  // namespace
-
 Feed::Feed(const Database& database, const Selection& selection, const ReadChanges& start,
            const Tuning& tuning)
     : database_(database),
       cursor_(database,
               {.since = parameter_text(start.since),
                .style = selection.winning_revs_only ? ChangesStyle::main_only : ChangesStyle::all_docs,
-               .filter = make_filter(database, selection)}),
+               .filter = changes_filter(database, selection)}),
       page_documents_(tuning.batch_documents),
       page_bytes_(tuning.batch_bytes),
       bytes_per_row_(start.carry ? first_guess_of_row_bytes : 1) {

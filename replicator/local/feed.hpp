@@ -6,6 +6,8 @@
 
 namespace coppice::replication {
 
+ChangesFilter changes_filter(const Database& database, const Selection& selection);
+
 /// A database's changes as pages, for a replication in this process or at the other end of a stream.
 /// It reads the disk, but never waits for a change. One thread at a time may use it.
 class Feed {

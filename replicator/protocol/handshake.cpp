@@ -1,7 +1,6 @@
 #include "replicator/protocol/handshake.hpp"
 
-#include "support/digest.hpp"
-#include "support/encoding.hpp"
+#include "replicator/protocol/checkpoint_id.hpp"
 
 namespace coppice::replication {
 
@@ -27,7 +26,7 @@ std::optional<Request> Handshake::next_request() const {
 bool Handshake::accept(const Outcome& outcome) {
   if (const auto* code = std::get_if<FilterCode>(&outcome)) {
     for (std::string* id : {&checkpoint_id_, &reverse_checkpoint_id_}) {
-      *id = to_hex(digest(DigestKind::md5, *id + code->text));
+      *id = filtered_checkpoint_id(*id, code->text);
     }
     needs_filter_code_ = false;
     return true;

@@ -29,24 +29,6 @@ void read_number(JsonView request, std::string_view name, int64_t lowest, int64_
   out = static_cast<Number>(std::min(*number, highest));
 }
 
-RemoteAddress parse_remote(JsonView endpoint) {
-  RemoteAddress address = RemoteAddress::parse(string_member(endpoint, "url"));
-  const std::optional<Login> in_url = address.login;
-  for (const JsonMember& header : endpoint["headers"].members()) {
-    if (!header.value.is_string()) throw bad_request("A header's value must be a string.");
-    address.add_header(header.key.string(), header.value.string());
-  }
-  // As in CouchDB, `auth` comes before the URL, and that before a header.
-  if (in_url && address.login) address.login = in_url;
-  if (const JsonView basic = endpoint["auth"]["basic"]; basic.exists()) {
-    address.login = {string_member(basic, "username"), string_member(basic, "password")};
-  }
-  address.trusted_roots = string_member(endpoint, "trusted_roots");
-  address.pinned_keys = string_member(endpoint, "pinned_keys");
-  address.may_stream = boolean_member(endpoint, "stream", true);
-  return address;
-}
-
 Address parse_address(JsonView endpoint, Folder* folder) {
   if (!endpoint.exists() || endpoint.is_null()) throw bad_request("Missing replicator database");
   if (endpoint.is_object()) return parse_remote(endpoint);
@@ -89,6 +71,24 @@ Tuning parse_tuning(JsonView request) {
 }
 
 }  // namespace
+
+RemoteAddress parse_remote(JsonView endpoint) {
+  RemoteAddress address = RemoteAddress::parse(string_member(endpoint, "url"));
+  const std::optional<Login> in_url = address.login;
+  for (const JsonMember& header : endpoint["headers"].members()) {
+    if (!header.value.is_string()) throw bad_request("A header's value must be a string.");
+    address.add_header(header.key.string(), header.value.string());
+  }
+  // As in CouchDB, `auth` comes before the URL, and that before a header.
+  if (in_url && address.login) address.login = in_url;
+  if (const JsonView basic = endpoint["auth"]["basic"]; basic.exists()) {
+    address.login = {string_member(basic, "username"), string_member(basic, "password")};
+  }
+  address.trusted_roots = string_member(endpoint, "trusted_roots");
+  address.pinned_keys = string_member(endpoint, "pinned_keys");
+  address.may_stream = boolean_member(endpoint, "stream", true);
+  return address;
+}
 
 JobRequest JobRequest::parse(JsonView request, Folder& folder) {
   const bool continuous = boolean_member(request, "continuous");

@@ -15,6 +15,9 @@ struct JobRequest {
   Specification specification;
 };
 
+/// An endpoint that is given as an object, with `url`, `auth`, `headers` and the like.
+RemoteAddress parse_remote(JsonView endpoint);
+
 /// The job that a request to cancel means: the one that it names, or else the one that it describes.
 std::string job_to_cancel(JsonView request, Folder& folder);
 

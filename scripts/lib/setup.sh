@@ -13,6 +13,9 @@ readonly build_packages=(
   libboost1.81-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libgit2-dev libicu-dev
   libleveldb-dev libpcre2-dev libsnappy-dev libspdlog-dev libssl-dev libuv1-dev libzstd-dev rapidjson-dev zlib1g-dev
 )
+readonly embedding_test_packages=(
+  clang-19 default-jdk-headless dpkg-dev file git libboost-json1.81-dev libsqlite3-dev make
+)
 readonly conda_quickjs=quickjs=2025.09.13
 
 fail() {
@@ -99,6 +102,7 @@ build_program() {
 # configure_with_tests PRESET
 configure_with_tests() {
   install_packages "${build_packages[@]}" catch2 openssl
+  install_packages "${embedding_test_packages[@]}"
   install_quickjs
   install_node_modules
   quietly cmake --preset "$1" -DCOPPICE_BUILD_TESTS=ON
