@@ -19,6 +19,7 @@ class Reader final : public Object {
 
   size_t read(char* buffer, size_t capacity) {
     const std::lock_guard lock(mutex_);
+    if (offset_ == content_->size()) return 0;
     bytes_.clear();
     content_->read(offset_, std::min<uint64_t>({capacity, max_read_bytes, content_->size() - offset_}),
                    bytes_);
