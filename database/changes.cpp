@@ -16,6 +16,9 @@ namespace {
 constexpr size_t max_page_size = 2048;
 // A filter's page starts here, or at the rows wanted, and doubles while it finds too few.
 constexpr size_t first_filtered_page_size = 32;
+// CouchDB counts `seq_interval` down from the limit, which is this by default. Clients rely on which rows
+// that picks.
+constexpr uint64_t nominal_limit = 1'000'000'000'000'000;
 
 std::optional<std::vector<std::string>> take_ids(ChangesFilter& filter) {
   auto* ids = std::get_if<IdsFilter>(&filter);
@@ -168,7 +171,8 @@ void ChangesCursor::append_row(Payload& out, const ChangesBatch& batch, size_t i
   const ChangesOptions& options = state_->options;
   const Change& row = batch.rows[index];
   std::string& text = out.text();
-  if ((batch.rows_before + index + 1) % options.seq_interval == 0) {
+  const uint64_t rows_to_limit = options.limit.value_or(nominal_limit) - batch.rows_before - index;
+  if (rows_to_limit % options.seq_interval == 0) {
     text += R"({"seq":")";
     append_text(text, row.sequence);
     text += '-';

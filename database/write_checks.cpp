@@ -36,6 +36,15 @@ bool would_conflict(const Document& edit, const RevTree* tree) {
   return !tree || !tree->is_leaf(edit.rev());
 }
 
+/// An edit may name a parent for an unknown id, but as in CouchDB that is a conflict while the database has
+/// never been written to: the client has the wrong database, or one that was made again.
+bool names_parent_in_new_database(const Database& database, std::span<const Document> edits) {
+  const auto names_parent = [](const Document& edit) {
+    return !edit.revs.empty() && is_ordinary_id(edit.id);
+  };
+  return std::any_of(edits.begin(), edits.end(), names_parent) && database.store().state().update_seq == 0;
+}
+
 /// Whether the tree has this revision, and its history would close no other branch.
 bool is_replay(const Document& replicated, const RevTree* tree, bool fills_ancestors) {
   const Revision* const known = tree ? tree->find(replicated.rev()) : nullptr;
@@ -95,7 +104,9 @@ std::vector<WriteChecks::Refusal> WriteChecks::run(std::vector<Document>& docume
     if (is_design_id(documents[index].id))
       record_refusal(errors[index], [&] { check_design(documents[index]); });
   }
-  if (system_rules_ || !validators_.empty()) check_against_past(documents, errors);
+  if (system_rules_ || !validators_.empty() ||
+      (mode_ == WriteMode::edit && names_parent_in_new_database(database_, documents)))
+    check_against_past(documents, errors);
 
   std::vector<Refusal> refusals;
   for (size_t index = 0; index < documents.size(); ++index) {

@@ -72,13 +72,21 @@ void read_options(const Field& root, DesignDocument& design) {
   design.auto_update = !root.value["autoupdate"].is_false();
 }
 
+/// CouchDB ignores whatever follows the name of one of its older reductions.
+std::string_view builtin_name(std::string_view source) {
+  for (const std::string_view name : {"_sum", "_count", "_stats", "_approx_count_distinct"}) {
+    if (source.starts_with(name)) return name;
+  }
+  return source;
+}
+
 ViewDefinition read_view(std::string name, const Field& view, const FieldType& map_type) {
   const JsonView map = view.member("map", map_type).value;
   std::string reduce = view.member("reduce", a_string).value.string();
   view.member("options", an_object);
   if (!map.exists()) throw invalid(concat("View `", name, "` must contain map function"));
   if (trim(reduce).starts_with('_')) {
-    reduce = std::string(trim(reduce));
+    reduce = std::string(builtin_name(trim(reduce)));
     if (!is_builtin_reduce(reduce))
       throw invalid(concat('`', reduce, "` is not a supported reduce function."));
   }

@@ -29,11 +29,17 @@ RevId revision_to_read(const Request& request) {
   return rev ? RevId::parse(*rev) : RevId();
 }
 
+void refuse_local_owner(const Context& context) {
+  if (is_local_id(context.param("docid"))) throw bad_request("_local documents do not accept attachments.");
+}
+
 Response get_attachment(Context& context) {
   const Request& request = context.request();
+  const Database& database = context.database();
+  refuse_local_owner(context);
   const std::string_view name = context.param("name");
-  ReadResult found = context.database().get(context.param("docid"), revision_to_read(request),
-                                            {.attachments = true, .only_attachment = name});
+  ReadResult found = database.get(context.param("docid"), revision_to_read(request),
+                                  {.attachments = true, .only_attachment = name});
   const Attachment& attachment = *find_attachment(found.document, name);
   const std::string_view md5 = std::string_view(attachment.digest).substr(digest_prefix.size());
   if (request.has_etag(md5)) return Response::not_modified(md5);
@@ -49,9 +55,8 @@ Response get_attachment(Context& context) {
 }
 
 std::string attachment_owner_id(const Context& context) {
-  std::string id = document_id(context);
-  if (is_local_id(id)) throw bad_request("_local documents do not accept attachments.");
-  return id;
+  refuse_local_owner(context);
+  return document_id(context);
 }
 
 /// Nothing if there is no such revision.
@@ -124,7 +129,6 @@ Response put_attachment(Context& context) {
   if (const RevId rev = requested_rev(context.request()); !rev.empty()) {
     document = find_revision(database, document->id, rev);
     if (!document) return missing_revision();
-    document->deleted = false;
   }
   return Response::upload(std::make_unique<AttachmentSink>(context, std::move(*document)));
 }

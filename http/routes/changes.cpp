@@ -64,7 +64,7 @@ void parse_selector_filter(const Request& request, ChangesOptions& options) {
   const Json body = request.method() == Method::post ? request.json_object() : Json();
   const JsonView selector = body["selector"];
   const JsonView fields = body["fields"];
-  if (!selector.exists()) throw bad_request("Selector must be specified in POST payload");
+  if (!body.exists()) throw bad_request("Selector must be specified in POST payload");
   if (!selector.is_object()) throw bad_request("Selector error: expected a JSON object");
   if (fields.exists() && !fields.is_array()) throw bad_request("Selector error: fields must be JSON array");
   try {

@@ -58,7 +58,7 @@ RevId requested_rev(const Request& request, const RevId& in_body) {
 
 std::string document_id(const Context& context) {
   const std::string_view id = context.param("docid");
-  if (id == "_local" || id == local_prefix) throw bad_request("Invalid _local document id.");
+  if (id == local_prefix) throw bad_request("Invalid _local document id.");
   check_document_id(id);
   return std::string(id);
 }

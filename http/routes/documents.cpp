@@ -228,9 +228,15 @@ Response copy_document(Context& context) {
   return save(context, std::move(copy), WriteMode::edit, created_reply);
 }
 
+Response refuse_nameless_local(Context& context) {
+  context.database();
+  throw bad_request("Invalid _local document id.");
+}
+
 }  // namespace
 
 void add_document_routes(Router& router) {
+  router.add_any("/{db}/_local", Runs::on_loop, refuse_nameless_local);
   router.add(Method::post, "/{db}", Runs::on_loop, post_document);
   router.add(Method::get, "/{db}/{docid}", Runs::on_loop, get_document);
   router.add(Method::put, "/{db}/{docid}", Runs::on_loop, put_document);

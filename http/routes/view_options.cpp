@@ -9,6 +9,11 @@ namespace {
 constexpr size_t max_queries = 10'000;
 
 void set_from_url(ViewQuery& query, const Context& context) {
+  const auto keys = context.request().query("keys");
+  // In CouchDB the listings have words of their own for this.
+  if (keys && !context.find_param("view") && !Json::parse(*keys).view().is_array()) {
+    throw bad_request("`keys` parameter must be an array.");
+  }
   for (const Field& field : context.request().query_fields()) query.set(field.name, field.value);
 }
 

@@ -62,7 +62,7 @@ test('limit, since, descending and pending', async () => {
   const sparse = await db.read('/_changes', { seq_interval: 4 });
   assert.deepEqual(
     sparse.results.map((/** @type {any} */ row) => row.seq),
-    [null, null, null, results[3].seq, null, null],
+    [results[0].seq, null, null, null, results[4].seq, null],
   );
 });
 

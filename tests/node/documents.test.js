@@ -294,3 +294,25 @@ test('_bulk_get loses and repeats nothing across batches of uneven documents', a
   );
   assert.ok(mixed.text.endsWith('--'));
 });
+
+test('a parent for an unknown id is a conflict in a new database, and accepted later', async () => {
+  const db = await server.createDatabase();
+  assert.equal((await db.put('/a', { _rev: '3-abc' })).status, 409);
+  const { json: rows } = await db.post('/_bulk_docs', { docs: [{ _id: 'a', _rev: '1-abc' }, { _id: 'b' }] });
+  assert.deepEqual([rows[0].error, rows[1].ok], ['conflict', true]);
+  assert.match((await db.put('/a', { _rev: '3-abc' })).json.rev, /^4-/);
+});
+
+test('a local document needs a name, and has no attachments', async () => {
+  const db = await server.createDatabase();
+  await db.put('/_local/x', {});
+  for (const [path, reason] of [
+    ['/_local', 'Invalid _local document id.'],
+    ['/_local/x/file', '_local documents do not accept attachments.'],
+  ]) {
+    for (const method of ['GET', 'PUT', 'DELETE']) {
+      const { status, json } = await db.request(method, path);
+      assert.deepEqual([status, json.reason], [400, reason], `${method} ${path}`);
+    }
+  }
+});

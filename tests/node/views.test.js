@@ -261,3 +261,10 @@ test('a long result streams whole', async () => {
     }
   }
 });
+
+test('text after the name of a built-in reduction is ignored', async () => {
+  const db = await server.createDatabase();
+  const views = { v: { map: 'function (doc) { emit(null, doc.n); }', reduce: '_sum // of n' } };
+  await db.save([{ _id: '_design/d', views }, { n: 2 }, { n: 5 }]);
+  assert.deepEqual((await db.read('/_design/d/_view/v')).rows, [{ key: null, value: 7 }]);
+});

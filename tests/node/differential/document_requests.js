@@ -121,7 +121,6 @@ export const documentRequests = {
       query,
       headers: { ...headers, 'content-type': type },
       body: text,
-      onLosingLeaf: v.pair.documents.get(id)?.leaves.indexOf(rev) > 0,
       writes: true,
     };
   },

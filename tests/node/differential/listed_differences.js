@@ -35,9 +35,6 @@ export const listedDifferences = {
   'A revision named twice in `_revs_diff`': ({ request }) =>
     request.name === 'revsDiff' && Object.values(request.json).some(hasRepeats),
 
-  'An attachment written to a losing tombstone': ({ request }) =>
-    request.name.startsWith('the feed after') && request.onLosingLeaf,
-
   '`pending` when descending, or with `_doc_ids`': ({ request: { query }, difference }) =>
     difference.path === 'body.pending' && (query.descending === true || query.filter === '_doc_ids'),
 

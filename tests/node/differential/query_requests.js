@@ -169,6 +169,7 @@ export const queryRequests = {
       since: () => v.mostly(v.pick(0, 'now', ...v.pair.sequences.slice(-5)), 'junk'),
       style: () => v.mostly(v.pick('all_docs', 'main_only'), 'junk'),
       limit: () => v.count(),
+      seq_interval: () => v.mostly(v.pick(2, 3), 0),
     });
     const [filter, json] = v.pick(
       [{}],

@@ -10,6 +10,8 @@ import { IDS, Values } from './values.js';
 
 // Long enough for deep trees and tombstones, short enough to read when replayed.
 const EPISODE_LENGTH = 250;
+// One episode spends most of its time waiting for a disk or for its turn on a core.
+const EPISODES_AT_ONCE = 6;
 
 // Queries have the most options, so they are drawn more often.
 const { listing, view, find, changes } = queryRequests;
@@ -134,16 +136,23 @@ async function withUsers(servers, use) {
 /** Gives a description of each kind of unlisted difference. An episode's seed is one more than the last's. */
 export async function compareServers({ coppice, couchdb, seed, requests }) {
   const findings = new Findings();
-  await withUsers([coppice, couchdb], async (users) => {
-    for (let left = requests; left > 0; seed++) {
+  let left = requests;
+  const runEpisodes = async (users) => {
+    while (left > 0) {
+      const [episodeSeed, limit] = [seed++, Math.min(left, EPISODE_LENGTH)];
+      left -= limit;
       const pair = new Pair(coppice, couchdb, users);
       await pair.create();
       try {
-        left -= await runEpisode(pair, seed, Math.min(left, EPISODE_LENGTH), findings);
+        const sent = await runEpisode(pair, episodeSeed, limit, findings);
+        left += limit - sent;
       } finally {
         await pair.remove();
       }
     }
-  });
+  };
+  await withUsers([coppice, couchdb], (users) =>
+    Promise.all(Array.from({ length: EPISODES_AT_ONCE }, () => runEpisodes(users))),
+  );
   return findings.report();
 }
