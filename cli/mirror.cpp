@@ -46,7 +46,8 @@ class Place {
         *DatabaseArgument::parse(text + (text.ends_with('/') ? "" : "/") + name, trusted_roots).remote;
     root.url.resize(root.url.size() - name.size());
     url_ = root.url;
-    send_ = sender_for(std::get<replication::RemoteAddress>(replication::for_restoring(root)));
+    send_ = sender_for(std::get<replication::RemoteAddress>(replication::for_restoring(root)),
+                       replication::Tuning().connection_timeout);
     server_ = replication::remote_server(std::move(root), send_);
     if (!send_("GET", "", {})["couchdb"].exists())
       throw bad_request(concat(url_, " is not a server. For one database, use `replicate`."));

@@ -12,8 +12,6 @@ namespace {
 
 using namespace replication;
 
-/// A server is silent while it builds an index, which may take hours. Ctrl-C is the way to give up.
-constexpr Tuning patient{.connection_timeout = 24 * 3'600'000};
 /// After Ctrl-C, a write that is under way gets this long to be acknowledged.
 constexpr auto grace = std::chrono::seconds(2);
 
@@ -43,8 +41,9 @@ Error error_in(const Reply& reply, const RemoteAddress& address) {
 }  // namespace
 
 struct RemoteClient::State {
-  explicit State(RemoteAddress remote) : address(std::move(remote)) {
-    on_loop([&] { connection.emplace(loop, client.emplace(loop), address, patient).prefer_session(); });
+  State(RemoteAddress remote, Milliseconds timeout)
+      : address(std::move(remote)), tuning{.connection_timeout = timeout} {
+    on_loop([&] { connection.emplace(loop, client.emplace(loop), address, tuning).prefer_session(); });
   }
   ~State() {
     on_loop([&] {
@@ -87,13 +86,15 @@ struct RemoteClient::State {
   }
 
   const RemoteAddress address;
+  const Tuning tuning;
   /// These belong to the loop's thread, and are gone before it ends.
   std::optional<HttpClient> client;
   std::optional<Connection> connection;
   EventLoop loop;
 };
 
-RemoteClient::RemoteClient(RemoteAddress address) : state_(std::make_unique<State>(std::move(address))) {}
+RemoteClient::RemoteClient(RemoteAddress address, Milliseconds timeout)
+    : state_(std::make_unique<State>(std::move(address), timeout)) {}
 RemoteClient::~RemoteClient() = default;
 
 const std::string& RemoteClient::url() const { return state_->address.url; }
@@ -122,8 +123,9 @@ void RemoteClient::stream(const Call& call, FunctionRef<void(std::string_view)> 
   }
 }
 
-std::function<Json(std::string_view, std::string, std::string)> sender_for(RemoteAddress address) {
-  return [client = std::make_shared<RemoteClient>(std::move(address))](
+std::function<Json(std::string_view, std::string, std::string)> sender_for(RemoteAddress address,
+                                                                           Milliseconds timeout) {
+  return [client = std::make_shared<RemoteClient>(std::move(address), timeout)](
              std::string_view method, const std::string& path, std::string body) {
     try {
       return client->send(method, path, std::move(body));

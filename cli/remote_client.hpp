@@ -12,7 +12,11 @@ namespace coppice::cli {
 /// that is no success, or "interrupted" after Ctrl-C.
 class RemoteClient {
  public:
-  explicit RemoteClient(replication::RemoteAddress address);
+  /// A server is silent while it builds an index, which may take hours. Ctrl-C is the way to give up.
+  static constexpr replication::Milliseconds patience = 24 * 3'600'000;
+
+  /// A request fails after `timeout` of silence.
+  explicit RemoteClient(replication::RemoteAddress address, replication::Milliseconds timeout = patience);
   ~RemoteClient();
 
   const std::string& url() const;
@@ -29,6 +33,6 @@ class RemoteClient {
 
 /// A client as a replication::SendRequest, whose errors name the URL, since a command may have two.
 std::function<Json(std::string_view, std::string, std::string)> sender_for(
-    replication::RemoteAddress address);
+    replication::RemoteAddress address, replication::Milliseconds timeout = RemoteClient::patience);
 
 }  // namespace coppice::cli

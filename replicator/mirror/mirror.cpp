@@ -75,6 +75,12 @@ class Mirror::Visit {
          .catch_up = [this] { copy_documents(); }});
   }
 
+  /// So that the next run meets the refusals again, and cannot take the copy for whole.
+  void forget_checkpoint() {
+    mirror_.target_.open(outcome_.name)
+        ->write_local({{.id = checkpoint_id(specification_), .deleted = true}});
+  }
+
  private:
   // Other servers cannot be asked to spare a copy their validation functions, but need not have them yet.
   void copy_before_validation() {
@@ -93,6 +99,14 @@ Mirror::Mirror(Server& source, Server& target, MirrorOptions options, MirrorObse
     : source_(source), target_(target), options_(std::move(options)), observer_(std::move(observer)) {}
 
 void Mirror::run() {
+  repeat_rounds();
+  for (const std::string& name : incomplete_) {
+    MirroredDatabase outcome{.name = name};
+    Visit(*this, outcome).forget_checkpoint();
+  }
+}
+
+void Mirror::repeat_rounds() {
   for (Clock::time_point sweep_due; !stopped_;) {
     const Clock::time_point started = Clock::now();
     const Depth depth = started >= sweep_due ? Depth::everything : Depth::documents;
@@ -222,7 +236,8 @@ bool Mirror::visit(MirroredDatabase outcome, Depth depth, const std::string& upd
   } else if (options_.live) {
     copied_through_[outcome.name] = update_seq;
   }
-  return !outcome.error && outcome.doc_write_failures == 0;
+  if (outcome.doc_write_failures > 0) incomplete_.insert(outcome.name);
+  return !outcome.error && !incomplete_.contains(outcome.name);
 }
 
 void Mirror::report(const MirroredDatabase& outcome) {

@@ -72,6 +72,7 @@ class Mirror {
   enum class Depth { documents, everything };
   class Visit;
 
+  void repeat_rounds();
   void round(Depth depth);
   bool is_wanted(const std::string& name) const;
   std::vector<std::string> choose(std::vector<std::string> names, Depth depth);
@@ -94,6 +95,8 @@ class Mirror {
   std::set<std::shared_ptr<Replication>> running_;
   /// Each database's `update_seq` from before its last visit that succeeded.
   std::map<std::string, std::string> copied_through_;
+  /// The databases in which a revision was passed over.
+  std::set<std::string> incomplete_;
   uint64_t docs_written_ = 0;
   size_t databases_ = 0;
   size_t visited_ = 0;

@@ -217,7 +217,11 @@ std::vector<RevId> unanswered(const Revisions& wanted, std::span<const Document>
 
 Call store_call(const StoreParcels& store) {
   if (store.parcels.front().travels_alone()) {
-    const Document& document = store.parcels.front().document;
+    Document document = store.parcels.front().document;
+    // Here CouchDB checks a digest, and those that it gives for text are of the compressed bytes.
+    for (Attachment& attachment : document.attachments) {
+      if (attachment.content) attachment.digest.clear();
+    }
     Call call{.method = "PUT", .path = document_path(document.id) + "?new_edits=false"};
     call.content_type = append_document_multipart(call.body, document, {.revisions = true});
     return call;

@@ -129,6 +129,22 @@ test('one database that fails does not stop the others, but does stop a take-ove
   assert.notEqual((await target.get()).json.uuid, (await source.get()).json.uuid);
 });
 
+test('a refused document is reported by every run until it is copied', async () => {
+  const [source, target] = [await newServer(), await newServer()];
+  const db = await source.createDatabase();
+  await db.save([{ _id: 'large', text: 'x'.repeat(5000) }, ...numbered(3)]);
+  const limit = '/_node/_local/_config/couchdb/max_document_size';
+  await expectOk(target.put(limit, '4000'));
+  for (let run = 0; run < 2; run++) {
+    const { code, stderr } = await runCli(['mirror', source.url, target.url, '--take-over']);
+    assert.equal(code, 3);
+    assert.match(stderr, /"large" .* was not copied[^]*keeps its own uuid/);
+  }
+  await expectOk(target.delete(limit));
+  await mirror(source.url, target.url);
+  await assertMirrored(target.database(db.name), db);
+});
+
 test('a checkpoint never reaches the target before the edits that it vouches for', async (t) => {
   const [source, target] = [await newServer(), await newServer()];
   const db = await source.createDatabase();

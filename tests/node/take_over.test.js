@@ -26,11 +26,15 @@ class Device {
     Object.assign(this, { proxy, url: proxy.urlOf(db), options });
   }
 
-  /** Gives the number of requests. */
-  async sync() {
+  sync() {
+    return this.local.sync(new PouchDB(this.url), this.options);
+  }
+
+  async assertSyncsWithin(limit) {
     const before = this.proxy.requests.length;
-    await this.local.sync(new PouchDB(this.url), this.options);
-    return this.proxy.requests.length - before;
+    await this.sync();
+    const made = this.proxy.requests.slice(before).map(({ method, path }) => `${method} ${path}`);
+    assert.ok(made.length < limit, made.join('\n'));
   }
 
   /** Goes offline after its first pages. */
@@ -59,6 +63,8 @@ async function replaceUnderDevices(t, old, db) {
   ];
   await db.save(numbered(1500));
   await halfway.pullSome();
+  // The second sync offers the server what the first one pulled.
+  await behind.sync();
   await behind.sync();
 
   const next = await serverLike(old);
@@ -73,9 +79,9 @@ async function replaceUnderDevices(t, old, db) {
   await takeOver(old, next, db);
   proxy.switchTo(next);
   const copy = next.database(db.name);
-  assert.ok((await current.sync()) < FEW_REQUESTS);
-  assert.ok((await ownCheckpoint.sync()) < FEW_REQUESTS);
-  assert.ok((await behind.sync()) < 2 * FEW_REQUESTS);
+  await current.assertSyncsWithin(FEW_REQUESTS);
+  await ownCheckpoint.assertSyncsWithin(FEW_REQUESTS);
+  await behind.assertSyncsWithin(2 * FEW_REQUESTS);
   await expectOk(copy.get('/unpushed'));
   for (const each of [halfway, behind, current, ownCheckpoint]) {
     await each.sync();
@@ -94,10 +100,11 @@ test('PouchDB devices go on when CouchDB is replaced, and when it comes back', n
   const { proxy, next, copy, behind, current } = await replaceUnderDevices(t, couchdb, db);
   await copy.save(numbered(30, 'ours'));
   await current.sync();
+  await current.sync();
 
   await takeOver(next, couchdb, db);
   proxy.switchTo(couchdb);
-  assert.ok((await current.sync()) < FEW_REQUESTS);
+  await current.assertSyncsWithin(FEW_REQUESTS);
   await behind.sync();
   for (const each of [current, behind]) await each.assertHolds(db);
 });
