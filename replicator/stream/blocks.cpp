@@ -10,8 +10,9 @@
 namespace coppice::replication {
 namespace {
 
-// On JSON, level 3 takes half as long again to save a few hundredths more.
-constexpr int compression_level = 1;
+// On documents with prose, level 2 saves a tenth over level 1. Level 3 takes half as long again to save a
+// hundredth more.
+constexpr int compression_level = 2;
 constexpr size_t length_bytes = 4;
 
 ZSTD_CCtx* compressor() {
