@@ -1,4 +1,5 @@
 find_package(CLI11 2.1 REQUIRED)
+find_package(CURL REQUIRED)
 find_package(spdlog 1.10 REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -6,6 +7,13 @@ add_executable(coppice ${sources})
 coppice_configure_target(coppice)
 target_compile_definitions(coppice PRIVATE COPPICE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(coppice PRIVATE coppice_http CLI11::CLI11 spdlog::spdlog)
+if(LINUX)
+  # See lazy_libcurl.cpp.
+  target_link_libraries(coppice PRIVATE CURL::libcurl ${CMAKE_DL_LIBS})
+  target_link_options(coppice PRIVATE LINKER:--as-needed LINKER:--gc-sections)
+else()
+  set_source_files_properties(lazy_libcurl.cpp PROPERTIES HEADER_FILE_ONLY ON)
+endif()
 set_target_properties(coppice PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 # The program writes its own manual page and completions, so it must be able to run here.

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expectOk } from '../../tests/node/harness.js';
 import { countingProxy } from '../../tests/node/harness/proxies.js';
 import { Random } from '../../tests/node/harness/random.js';
-import { BATCH } from '../corpus.js';
+import { Corpus } from '../corpus.js';
 import { inParallel, median, postBatches, range, timed } from '../measure.js';
 
 /** @typedef {import('../context.js').Workload} Workload */
@@ -17,9 +17,11 @@ const MOST_DOCUMENTS = 10_000;
 const FAR_DELAY_MS = 250;
 const LIVE_DELAY_MS = 50;
 
-/** @param {Context} context */
-const fullHub = (context) =>
-  context.database('hub', (db) => postBatches(db, context.corpus.batches.slice(0, MOST_DOCUMENTS / BATCH)));
+/** @param {Context} context @param {string} kind */
+const fullHub = (context, kind) =>
+  context.database(`${kind} hub`, (db) =>
+    postBatches(db, new Corpus(kind, Math.min(context.corpus.size, MOST_DOCUMENTS)).batches),
+  );
 
 /** An empty replica of `hub`, whose server runs the replications. @param {Context} context @param {Database} hub */
 async function replicaOf(context, hub, delay = 0) {
@@ -37,8 +39,8 @@ async function replicaOf(context, hub, delay = 0) {
 }
 
 /** @param {Context} context */
-async function firstPull(context, delay = 0) {
-  const replica = await replicaOf(context, await fullHub(context), delay);
+async function firstPull(context, delay = 0, kind = 'generated') {
+  const replica = await replicaOf(context, await fullHub(context, kind), delay);
   const [seconds] = await timed(replica.pull);
   const { bytes } = replica.traffic();
   await replica.check();
@@ -56,15 +58,18 @@ async function syncAfterFirstPull(context) {
 
 /** @type {Workload[]} */
 export const workloads = [
+  ...['generated', 'real'].map(
+    (kind) =>
+      /** @type {Workload} */ ({
+        name: `first pull of up to 10,000 ${kind} documents`,
+        unit: 'kB',
+        ratio: 6,
+        data: 'none',
+        measure: async (context) => (await firstPull(context, 0, kind)).bytes / 1000,
+      }),
+  ),
   {
-    name: 'first pull of up to 10,000 documents',
-    unit: 'kB',
-    ratio: 6,
-    data: 'none',
-    measure: async (context) => (await firstPull(context)).bytes / 1000,
-  },
-  {
-    name: 'round trips in that pull',
+    name: 'round trips in a first pull',
     unit: 'round trips',
     limit: 4,
     data: 'none',
