@@ -86,10 +86,9 @@ struct Search {
   }
 };
 
-/// As in CouchDB, a database that is missing or closed to the user is reported before anything about its
-/// parts.
+/// As in CouchDB, a database that is missing or closed to the user is reported before a wrong method.
 void check_database_first(Context& context) {
-  if (context.request().path().size() > 1 && context.find_param("db")) context.database();
+  if (context.find_param("db")) context.database();
 }
 
 Response refuse_method(const Node& node, Context& context) {

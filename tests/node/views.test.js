@@ -268,3 +268,13 @@ test('text after the name of a built-in reduction is ignored', async () => {
   await db.save([{ _id: '_design/d', views }, { n: 2 }, { n: 5 }]);
   assert.deepEqual((await db.read('/_design/d/_view/v')).rows, [{ key: null, value: 7 }]);
 });
+
+test('a purge that names no leaf leaves the document in its views', async () => {
+  const db = await server.createDatabase();
+  const views = { v: { map: 'function (doc) { emit(doc._id); }' } };
+  const [, , gone] = await db.save([{ _id: '_design/d', views }, { _id: 'kept' }, { _id: 'gone' }]);
+  const keys = async () => (await db.read('/_design/d/_view/v')).rows.map((row) => row.key);
+  assert.deepEqual(await keys(), ['gone', 'kept']);
+  await db.post('/_purge', { kept: ['1-abc'], gone: [gone.rev] });
+  assert.deepEqual(await keys(), ['kept']);
+});

@@ -55,7 +55,8 @@ class Index::Pass {
   }
 
  private:
-  /// A purged document that still has leaves comes again among the changes.
+  /// A purged document that still has leaves comes again among the changes, unless the purge named none of
+  /// them and so left it as it was.
   void follow_purges() {
     IndexState next = *index_.state();
     if (next.purge_seq == reader_.state().purge_seq) return;
@@ -66,7 +67,10 @@ class Index::Pass {
       ids.emplace();
     }
     MappedRows rows(mapping_setup(1));
-    for (const std::string& id : *ids) rows.remove(id);
+    const auto heads = reader_.heads(std::vector<std::string_view>(ids->begin(), ids->end()));
+    for (size_t at = 0; at < heads.size(); ++at) {
+      if (!heads[at] || heads[at]->sequence > next.sequence) rows.remove((*ids)[at]);
+    }
     rows.sort();
     next.purge_seq = reader_.state().purge_seq;
     if (std::find(ids->begin(), ids->end(), next.last_id) != ids->end()) next.last_id.clear();

@@ -4,6 +4,8 @@
 
 const isRefusal = ({ status }) => status >= 400 && status < 500;
 const hasRepeats = (list) => Array.isArray(list) && new Set(list).size < list.length;
+const isWrongMethodByWrongUser = ({ name, path, user }) =>
+  name === 'wrongMethod' && path === '/_purge' && user !== undefined;
 const methodsIn = (reason) => /^Only (.*) allowed$/.exec(reason)?.[1].split(',');
 
 export const listedDifferences = {
@@ -11,7 +13,7 @@ export const listedDifferences = {
     [0, 500].includes(theirs.status) && ours.status < 500,
 
   'A request with several faults': ({ request, ours, theirs }) =>
-    request.faults > 1 && isRefusal(ours) && isRefusal(theirs),
+    (request.faults > 1 || isWrongMethodByWrongUser(request)) && isRefusal(ours) && isRefusal(theirs),
 
   '`ref` in an error': ({ difference }) => difference.path === 'body.ref',
 
@@ -57,6 +59,17 @@ export const listedDifferences = {
   '`update_seq=true` with `keys` on `_all_docs`, or with `sorted=false`': ({
     difference: { path, theirs },
   }) => path === 'body.update_seq' && theirs === 'null',
+
+  'Deleting an index without being an admin': ({ request, ours, theirs }) =>
+    request.name === 'deleteIndex' &&
+    request.user !== undefined &&
+    theirs.status === 200 &&
+    ours.body.reason === 'You are not a db or server admin.',
+
+  '`limit: 0`': ({ request, difference: { path, ours = '', theirs } }) =>
+    request.json?.limit === 0 &&
+    path === 'body.warning' &&
+    theirs?.replace(/\n?The number of documents examined is high.*/, '') === ours,
 
   'A query that can match nothing, such as `{"$or": []}`': ({ difference, theirs }) =>
     ['body.bookmark', 'body.warning'].includes(difference.path) && theirs.body.bookmark === undefined,
