@@ -23,8 +23,9 @@ Purge purge_leaves(DatabaseTransaction& transaction, const Purge& purge) {
     if (std::find(purge.revs.begin(), purge.revs.end(), leaf.id) != purge.revs.end())
       purged.revs.push_back(leaf.id);
   }
-  // CouchDB counts every request, whether or not it names a leaf.
-  transaction.log_purge(id);
+  // CouchDB counts every request, whether or not it names a leaf. Indexes drop the rows of each id in the
+  // log, and would never map an unchanged document again.
+  transaction.log_purge(purged.revs.empty() ? "" : id);
   if (purged.revs.empty()) return purged;
 
   std::vector<Sequence> bodies;

@@ -135,7 +135,7 @@ TEST_CASE_METHOD(OneDatabase, "purging leaves no trace but the log that indexes 
   CHECK_FALSE(db.read().record("a"));
   CHECK(db.read().changes(0, 10).empty());
   CHECK(db.state().doc_count + db.state().body_bytes == 0);
-  CHECK(db.read().purged_since(1).value() == std::vector<std::string>{"a", "unknown"});
+  CHECK(db.read().purged_since(1).value() == std::vector<std::string>{"a", ""});
   CHECK_FALSE(db.read().purged_since(0).has_value());
 }
 
