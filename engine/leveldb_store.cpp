@@ -95,9 +95,11 @@ class LevelDbSnapshot : public Snapshot {
     for (; cursor->Valid(); ascending ? cursor->Next() : cursor->Prev()) {
       const std::string_view key = view(cursor->key());
       if (ascending ? key >= range.end : key < range.begin) break;
+      // An iterator steps over a damaged block, to later keys or to older values, and only its status says
+      // so.
+      check(cursor->status());
       if (!visit(key, view(cursor->value()))) break;
     }
-    // An iterator steps over a damaged block, and only says so here.
     check(cursor->status());
   }
 

@@ -131,6 +131,32 @@ TEST_CASE("damage is reported on opening, and the files are left alone", "[durab
   }
 }
 
+TEST_CASE("a scan gives no row from past a damaged block", "[durability]") {
+  const TempFolder folder;
+  constexpr int first = 1000;
+  {
+    WriteBatch batch;
+    for (int number = first; number < 2 * first; ++number) batch.put(concat(number), std::string(500, 'x'));
+    open_leveldb_store(folder.path(), {.compress = false})->write(batch);
+  }
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+    if (entry.path().extension() != ".ldb") continue;
+    std::string bytes = read_file(entry.path());
+    bytes[bytes.size() / 2] ^= 1;
+    replace_file_durably(entry.path(), bytes);
+    break;
+  }
+  const auto store = open_leveldb_store(folder.path(), {});
+  int next = first;
+  bool has_gap = false;
+  const auto visit = [&](std::string_view key, std::string_view /*value*/) {
+    has_gap |= key != concat(next++);
+    return true;
+  };
+  CHECK(error_of([&] { store->snapshot()->scan({"0", "9"}, Direction::ascending, visit); }) == "corruption");
+  CHECK_FALSE(has_gap);
+}
+
 TEST_CASE("a folder in use names its holder, however its path is spelled", "[engine]") {
   const TempFolder folder;
   Engine engine(folder.path() + "/data");
