@@ -1,5 +1,7 @@
 #include "engine/database_transaction.hpp"
 
+#include "engine/large_bodies.hpp"
+
 namespace coppice {
 
 DatabaseTransaction::DatabaseTransaction(Transaction& transaction, BlobStore& blobs, uint64_t space)
@@ -75,6 +77,7 @@ void DatabaseTransaction::put_body(Sequence sequence, const Document& document, 
   transaction_.put(make_key(space_, KeyKind::body, sequence), value_);
   ++state_.body_count;
   state_.body_bytes += value_.size();
+  count_stored_body(transaction_, space_, value_.size());
 }
 
 std::vector<Attachment> DatabaseTransaction::attachments_of(Sequence body) {
@@ -88,6 +91,7 @@ void DatabaseTransaction::erase_bodies(std::span<const Sequence> bodies) {
   transaction_.get_many(keys, [&](size_t /*index*/, std::string_view bytes) {
     --state_.body_count;
     state_.body_bytes -= bytes.size();
+    count_erased_body(transaction_, space_, bytes.size());
     for (const Attachment& attachment : decode_attachments(bytes)) --blob_use(attachment.blob).count;
   });
   for (const std::string& key : keys) transaction_.erase(key);

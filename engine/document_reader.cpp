@@ -4,6 +4,7 @@
 
 #include "engine/blob_store.hpp"
 #include "engine/keys.hpp"
+#include "engine/large_bodies.hpp"
 #include "engine/records.hpp"
 #include "support/text.hpp"
 
@@ -133,7 +134,8 @@ std::vector<Document> DocumentReader::load_winners(std::span<const DocumentHead>
 
 size_t DocumentReader::batch_size() const {
   const uint64_t mean_bytes = state().body_bytes / std::max<uint64_t>(state().body_count, 1);
-  return std::clamp<uint64_t>(batch_bytes / (mean_bytes + 1), 1, max_batch_size);
+  return safe_batch_size(*snapshot_, space_,
+                         std::clamp<uint64_t>(batch_bytes / (mean_bytes + 1), 1, max_batch_size));
 }
 
 ContentPtr DocumentReader::open_attachment(const Attachment& stub) const {

@@ -10,6 +10,8 @@ constexpr size_t most_rows_per_read = 500;
 constexpr uint64_t first_guess_of_row_bytes = uint64_t{32} << 10;
 // Under a filter that refuses nearly everything, a page still ends soon, to show progress.
 constexpr size_t most_reads_per_page = 32;
+// In batches of bodies. Further leaves of the rows in one read are listed, to be fetched a few at a time.
+constexpr size_t most_batches_carried = 3;
 
 uint64_t attachment_bytes(const Document& document) {
   uint64_t bytes = 0;
@@ -69,8 +71,10 @@ ChangesPage Feed::next() {
   size_t rows = 0;
   // Aiming a little low keeps a page within one request to the target.
   uint64_t room = page_bytes_ - page_bytes_ / 10;
+  const size_t most_rows =
+      arrivals_ ? std::min(most_rows_per_read, database_.store().read().batch_size()) : most_rows_per_read;
   for (size_t reads = 0; reads < most_reads_per_page && rows < page_documents_; ++reads) {
-    const size_t fitting = std::clamp<uint64_t>(room / bytes_per_row_, 1, most_rows_per_read);
+    const size_t fitting = std::clamp<uint64_t>(room / bytes_per_row_, 1, most_rows);
     const ChangesBatch batch = cursor_.next(std::min(fitting, page_documents_ - rows));
     rows += batch.rows.size();
     if (!arrivals_) {
@@ -124,12 +128,14 @@ void Feed::carry(const ChangesBatch& batch, ChangesPage& page) {
 std::vector<RevisionRef> Feed::choose_leaves(const ChangesBatch& batch, ChangesPage& page) {
   std::vector<RevisionRef> leaves;
   leaves.reserve(batch.rows.size());
+  const size_t most_leaves = most_batches_carried * batch.reader->batch_size();
   for (const Change& row : batch.rows) {
     for (const Revision& leaf : row.revisions) {
       if (arrivals_->take(row.id, leaf.id) || echoes_.contains(leaf.body)) {
         ++page.echoes;
-      } else if (seems_held(leaf)) {
-        // It is not sure to be: the document may have changed again before an earlier page reached it.
+      } else if (seems_held(leaf) || leaves.size() >= most_leaves) {
+        // One that seems held may not be: the document may have changed again before an earlier page reached
+        // it.
         add_listed(page, row.id, leaf.id);
       } else {
         leaves.push_back({row.id, leaf});
