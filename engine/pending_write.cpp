@@ -22,6 +22,12 @@ uint64_t local_counter(const Document& document) {
   return *counter;
 }
 
+bool stands_for(const Attachment& stub, const Attachment& stored) {
+  // A peer that sent no revpos left 0, which many contents may share.
+  if (stub.revpos == 0U && !stub.digest.empty() && stub.digest != stored.digest) return false;
+  return !stub.revpos || stub.revpos == stored.revpos;
+}
+
 /// Fills in the stubs from the nearest of `ancestors` that has each. That may lie beyond a tombstone.
 void resolve_stubs(DatabaseTransaction& transaction, const RevTree& tree, std::span<const RevId> ancestors,
                    Document& document) {
@@ -34,7 +40,7 @@ void resolve_stubs(DatabaseTransaction& transaction, const RevTree& tree, std::s
     if (ancestor == nullptr || ancestor->body == 0) continue;
     for (Attachment& stored : transaction.attachments_of(ancestor->body)) {
       const auto stub = stubs.find(stored.name);
-      if (stub == stubs.end() || (stub->second->revpos && stub->second->revpos != stored.revpos)) continue;
+      if (stub == stubs.end() || !stands_for(*stub->second, stored)) continue;
       *stubs.extract(stub).mapped() = std::move(stored);
     }
   }
