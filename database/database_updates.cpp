@@ -1,27 +1,17 @@
 #include "database/database_updates.hpp"
 
 #include <array>
-#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <unordered_map>
 
 #include "database/folder.hpp"
 #include "database/sequence_text.hpp"
-#include "support/json_writer.hpp"
+#include "engine/deletion_log.hpp"
 #include "support/random.hpp"
-#include "support/thread_pool.hpp"
+#include "support/text.hpp"
 
 namespace coppice {
-namespace {
-
-// A database that exists has its entries for as long as it does. This bounds those of the rest.
-constexpr size_t max_deletions = 10'000;
-// A run of deletions shares one write.
-constexpr std::chrono::milliseconds save_delay{200};
-constexpr std::string_view deletions_setting = "deleted_databases";
-
-}  // namespace
 
 class DatabaseUpdates::Log {
  public:
@@ -33,7 +23,8 @@ class DatabaseUpdates::Log {
     entries_.emplace_hint(entries_.end(), sequence, Entry{&database.first, event});
     if (event != DatabaseEvent::deleted) return;
     deletions_.emplace(sequence, name);
-    if (deletions_.size() > max_deletions) forget_oldest_deletion();
+    // A database that exists has its entries for as long as it does. This bounds those of the rest.
+    if (deletions_.size() > remembered_deletions) forget_oldest_deletion();
   }
 
   bool has(const std::string& name, DatabaseEvent event) const {
@@ -52,12 +43,6 @@ class DatabaseUpdates::Log {
       updates.push_back({sequence, *entry.name, entry.event});
     }
     return updates;
-  }
-
-  Json deletions() const {
-    std::vector<std::string_view> names;
-    for (const auto& [sequence, name] : deletions_) names.emplace_back(name);
-    return to_json(names);
   }
 
  private:
@@ -91,8 +76,7 @@ class DatabaseUpdates::Log {
 
 struct DatabaseUpdates::State {
   explicit State(Folder& folder) : engine(folder.engine()) {
-    const Json saved = Json::parse(engine.setting(deletions_setting).value_or("[]"));
-    for (const JsonView name : saved.view().elements()) log.record(name.string(), DatabaseEvent::deleted);
+    for (const std::string& name : logged_deletions(engine)) log.record(name, DatabaseEvent::deleted);
     restored = log.latest();
     events = folder.watch(
         [this](const DatabaseIdentity& database, DatabaseEvent event) { record(database.name, event); });
@@ -102,19 +86,8 @@ struct DatabaseUpdates::State {
     {
       const std::lock_guard lock(mutex);
       log.record(name, event);
-      if (event == DatabaseEvent::deleted && !std::exchange(save_is_due, true))
-        saver.post([this] { save(); });
     }
     changed.notify();
-  }
-
-  void save() {
-    std::unique_lock lock(mutex);
-    on_closing.wait_for(lock, save_delay, [this] { return closing; });
-    save_is_due = false;
-    const Json deletions = log.deletions();
-    lock.unlock();
-    engine.set_setting(deletions_setting, deletions.text());
   }
 
   /// Puts the databases that were there at the start between the saved deletions and this run's events. No
@@ -155,22 +128,14 @@ struct DatabaseUpdates::State {
   std::mutex mutex;
   Log log;
   uint64_t restored = 0;
-  bool save_is_due = false;
-  bool closing = false;
-  std::condition_variable on_closing;
 
-  // Last, so that they stop first.
-  ThreadPool saver{1};
+  // Last, so that it stops first.
   Subscription events;
 };
 
 DatabaseUpdates::DatabaseUpdates(Folder& folder) : state_(std::make_unique<State>(folder)) {}
 
-DatabaseUpdates::~DatabaseUpdates() {
-  const std::lock_guard lock(state_->mutex);
-  state_->closing = true;
-  state_->on_closing.notify_all();
-}
+DatabaseUpdates::~DatabaseUpdates() = default;
 
 uint64_t DatabaseUpdates::latest() {
   const auto lock = state_->lock_for_reading();

@@ -7,6 +7,7 @@
 
 #include "engine/compaction.hpp"
 #include "engine/data_folder.hpp"
+#include "engine/deletion_log.hpp"
 #include "engine/keys.hpp"
 #include "engine/records.hpp"
 #include "engine/storage.hpp"
@@ -133,6 +134,7 @@ void Engine::remove(std::string_view name) {
     if (!transaction.get(catalog_key(name), bytes)) throw missing_database();
     const DatabaseIdentity identity = decode_identity(name, bytes);
     transaction.erase(catalog_key(name));
+    log_deletion(transaction, name);
     transaction.erase(make_key(identity.space, KeyKind::state));
     transaction.put(make_key(folder_space, KeyKind::deleted_space, identity.space), {});
     transaction.after_commit([this, identity] {
