@@ -39,8 +39,12 @@ std::string sequence_text(const DocumentStore& store, Sequence sequence) {
 
 Sequence parse_since(const DocumentStore& store, std::string_view since) {
   const std::optional<std::string> translated = translate_since(store, since);
-  return parse_sequence_text(translated ? *translated : since, store.identity().instance,
-                             store.state().update_seq);
+  if (translated) since = *translated;
+  const std::string& instance = store.identity().instance;
+  const Sequence parsed = parse_sequence_text(since, instance, store.state().update_seq);
+  if (parsed > 0 || since.find(instance) == std::string_view::npos) return parsed;
+  // A reader sees a commit a moment before state() does, and its sequence is not from the future.
+  return parse_sequence_text(since, instance, store.read().state().update_seq);
 }
 
 Json filter_request(const Database& database, JsonView query) {
