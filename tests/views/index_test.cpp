@@ -1,4 +1,7 @@
+#include <sys/resource.h>
+
 #include <catch2/catch.hpp>
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -6,6 +9,7 @@
 #include <thread>
 
 #include "support/json_writer.hpp"
+#include "support/scope_exit.hpp"
 #include "tests/helpers/errors.hpp"
 #include "tests/helpers/eventually.hpp"
 #include "tests/helpers/temp_folder.hpp"
@@ -231,6 +235,24 @@ TEST_CASE("a row source that fails holds the index back until the document is me
   CHECK(db.indexes->tasks().empty());
   db.write({{"1000", "{}"}});
   CHECK(db.read().count(0) == 1999);
+}
+
+TEST_CASE("an index that the disk refused goes on once there is room", "[index]") {
+  Indexed db;
+  db.write_numbered(10);
+  db.read();
+  db.write_numbered(20);
+  {
+    rlimit usual{};
+    REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
+    std::signal(SIGXFSZ, SIG_IGN);
+    const ScopeExit restore([&] { setrlimit(RLIMIT_FSIZE, &usual); });
+    const rlimit full{.rlim_cur = 0, .rlim_max = usual.rlim_max};
+    REQUIRE(setrlimit(RLIMIT_FSIZE, &full) == 0);
+    CHECK(error_of([&] { db.read(); }) == "io_error");
+  }
+  CHECK(eventually([&] { return error_of([&] { db.read(); }) != "io_error"; }));
+  CHECK(db.read().count(0) == 20);
 }
 
 TEST_CASE("an index that cannot be trusted is built again", "[index]") {

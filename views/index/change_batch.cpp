@@ -1,10 +1,19 @@
 #include "views/index/change_batch.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 #include "views/index/tuning.hpp"
 
 namespace coppice {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A slow function can take minutes over one chunk, which a shutdown should not wait for.
+constexpr std::chrono::milliseconds time_between_checks{100};
+
+}  // namespace
 
 ChangeBatch::ChangeBatch(const DocumentReader& reader, const MappingSetup& setup, Sequence after,
                          KeepGoing keep_going)
@@ -59,7 +68,15 @@ void ChangeBatch::map_chunks(MappedRows& rows) {
     });
     if (!source && !heads.empty()) source = setup_.definition.row_source();
     const std::vector<Document> documents = reader.load_winners(heads);
-    for (size_t index = 0; index < heads.size(); ++index) rows.map(*source, heads[index], documents[index]);
+    Clock::time_point checked = Clock::now();
+    for (size_t index = 0; index < heads.size(); ++index) {
+      rows.map(*source, heads[index], documents[index]);
+      if (Clock::now() - checked < time_between_checks) continue;
+      checked = Clock::now();
+      const std::lock_guard lock(mutex_);
+      if (failure_) return;
+      ended_ = !keep_going_(reached_, bytes_) || ended_;
+    }
   }
 }
 

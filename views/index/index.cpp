@@ -46,6 +46,7 @@ class Index::Pass {
       const std::lock_guard lock(index_.mutex_);
       index_.task_.reset();
     });
+    index_.storage_->recover();
     follow_purges();
     first_ = index_.state()->sequence;
     while (index_.state()->sequence < reader_.state().update_seq) {
@@ -165,6 +166,7 @@ void Index::start_anew(const DocumentStore& database, const IndexDefinition& def
                    .collator = collator_version(),
                    .view_roots = std::vector<std::string>(definition.reducers.size())};
   std::memcpy(&empty.number, random_bytes(sizeof empty.number).data(), sizeof empty.number);
+  storage_->recover();
   publish(empty, [&] {
     storage_->discard(name_);
     WriteBatch batch;
@@ -175,12 +177,17 @@ void Index::start_anew(const DocumentStore& database, const IndexDefinition& def
 
 void Index::publish(IndexState& next, FunctionRef<void()> write) {
   std::unique_lock lock(mutex_);
-  // After a failed write the old snapshot stays, because the write may have been applied all the same.
-  if (!before_commit_) before_commit_ = storage_->snapshot();
+  before_commit_ = storage_->snapshot();
   lock.unlock();
+  // It goes after a failed write too, or the store could never recover. If that write was applied all the
+  // same, the old state leads to missing pages, which counts as damage.
+  const ScopeExit release([this] {
+    const std::lock_guard relock(mutex_);
+    before_commit_.reset();
+  });
   write();
   auto published = std::make_shared<const IndexState>(std::move(next));
-  lock.lock();
+  const std::lock_guard relock(mutex_);
   state_ = std::move(published);
   before_commit_.reset();
 }

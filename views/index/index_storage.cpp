@@ -110,6 +110,10 @@ void IndexStorage::write(const WriteBatch& batch) {
   watching_for_damage([&] { store_->write(batch); });
 }
 
+void IndexStorage::recover() {
+  watching_for_damage([&] { store_->recover(); });
+}
+
 std::optional<IndexState> IndexStorage::load_state(const IndexName& name) {
   std::optional<IndexState> state;
   watching_for_damage([&] {

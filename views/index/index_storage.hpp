@@ -35,6 +35,8 @@ class IndexStorage {
   bool is_damaged() const { return damaged_; }
   std::shared_ptr<const Snapshot> snapshot() { return store_->snapshot(); }
   void write(const WriteBatch& batch);
+  /// See Store::recover. The caller must hold no snapshot.
+  void recover();
 
   std::optional<IndexState> load_state(const IndexName& name);
   static void put_state(WriteBatch& batch, const IndexName& name, const IndexState& state);

@@ -17,8 +17,8 @@ PagePtr PageWriter::take(uint64_t number) {
 }
 
 uint64_t PageWriter::add(PagePtr page) {
+  check_();
   if (batch_.byte_size() > index_tuning::spill_bytes) {
-    check_();
     storage_.write(batch_);
     batch_.truncate(0);
     unwritten_.clear();
