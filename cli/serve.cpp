@@ -1,7 +1,10 @@
 #include <sys/resource.h>
 
+#include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
+#include <thread>
 
 #include "cli/commands.hpp"
 #include "cli/credentials.hpp"
@@ -49,6 +52,16 @@ sigset_t block_stop_signals() {
   return signals;
 }
 
+/// Nothing can interrupt a script inside some built-in functions. Ending at any moment loses nothing that was
+/// acknowledged.
+void limit_time_to_stop() {
+  std::thread([] {
+    std::this_thread::sleep_for(std::chrono::seconds(30));
+    write_log(LogLevel::error, "Some work has not stopped after 30 seconds, and is abandoned");
+    std::_Exit(EXIT_FAILURE);
+  }).detach();
+}
+
 void announce(const http::Server& server) {
   if (const auto& admin = server.generated_admin()) {
     std::printf("Created an admin. This is shown only once:\n  user: %s\n  password: %s\n",
@@ -78,6 +91,7 @@ Exit serve(const ServeArguments& arguments) {
   // A second signal ends the process at once, which loses nothing that was acknowledged.
   pthread_sigmask(SIG_UNBLOCK, &stop_signals, nullptr);
   write_log(LogLevel::info, "Stopping");
+  limit_time_to_stop();
   folder.indexes().stop();
   server.stop();
   return Exit::success;

@@ -23,6 +23,10 @@ constexpr uint64_t max_stack_bytes = 3 << 20;
 constexpr uint64_t memory_grace_bytes = 8 << 20;
 // Filling a block this large takes far longer than a branch, so the clock is read for each.
 constexpr size_t large_block_bytes = 32 << 10;
+// QuickJS never asks inside a built-in function, so the clock is also read after this many of its steps.
+constexpr uint64_t steps_between_checks = 4096;
+// One that goes on allocating for this long after the stop is ended by a refusal.
+constexpr uint64_t grace_steps = 1 << 20;
 
 }  // namespace
 
@@ -85,7 +89,30 @@ Runtime::Runtime(const ScriptLimits& limits) {
             .plain_object_class = JS_GetClassID(sample.get()),
             .length = JS_NewAtom(context_, "length"),
             .to_json = JS_NewAtom(context_, "toJSON")};
+  watch_array_holes();
   set_limits(limits);
+}
+
+// `new Array(4e9).indexOf(1)` neither branches nor allocates, but looks for each hole among the array's
+// prototypes. So one of those is an empty object of ours, which throws once the time is up.
+void Runtime::watch_array_holes() {
+  static const JSClassID id = [] {
+    JSClassID fresh = JS_INVALID_CLASS_ID;
+    return JS_NewClassID(&fresh);
+  }();
+  static JSClassExoticMethods methods{.get_own_property = [](JSContext* context,
+                                                             JSPropertyDescriptor* /*found*/,
+                                                             JSValue /*object*/, JSAtom /*name*/) {
+    Runtime& self = of(context);
+    if (++self.steps_ % steps_between_checks != 0) return 0;
+    return self.shield([&] { self.check_limits(0); }) ? 0 : -1;
+  }};
+  const JSClassDef definition{.class_name = "Object", .exotic = &methods};
+  if (JS_NewClass(JS_GetRuntime(context_), id, &definition) < 0) throw std::bad_alloc();
+  const Value watcher(context_, JS_NewObjectProtoClass(context_, known_.object_prototype.get(), id));
+  const Value array(context_, JS_NewArray(context_));
+  const Value array_prototype(context_, JS_GetPrototype(context_, array.get()));
+  checked(JS_SetPrototype(context_, array_prototype.get(), watcher.get()));
 }
 
 void Runtime::set_limits(const ScriptLimits& limits) {
@@ -160,6 +187,8 @@ void* Runtime::reallocate(JSMallocState* state, void* bytes, size_t size) {
 bool Runtime::may_allocate(size_t size) {
   if (size > limits_.memory_bytes || heap_.size() + size > limits_.memory_bytes) breach_ = Breach::memory;
   if (size >= large_block_bytes) return !must_stop();
+  if (++steps_ % steps_between_checks == 0) must_stop();
+  if (is_stopped() && ++steps_since_stop_ > grace_steps) return false;
   return heap_.size() < limits_.memory_bytes + memory_grace_bytes;
 }
 

@@ -82,6 +82,7 @@ class Runtime {
 
   static int interrupt(JSRuntime* runtime, void* self);
   static void* reallocate(JSMallocState* state, void* bytes, size_t size);
+  void watch_array_holes();
   bool may_allocate(size_t size);
   bool must_stop();
 
@@ -89,6 +90,9 @@ class Runtime {
   ScriptLimits limits_;
   std::chrono::steady_clock::time_point call_start_;
   Breach breach_ = Breach::none;
+  /// Small allocations and look-ups of holes: all that shows of a long built-in function.
+  uint64_t steps_ = 0;
+  uint64_t steps_since_stop_ = 0;
   std::exception_ptr failure_;
   JSContext* context_ = nullptr;
   Known known_;
