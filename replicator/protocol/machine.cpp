@@ -7,6 +7,14 @@
 #include "support/encoding.hpp"
 
 namespace coppice::replication {
+namespace {
+
+// A peer that could not be reached this many times in a row was away for long enough to be restored.
+constexpr unsigned failures_before_doubt = 3;
+// Nothing else tells an idle run that its target has been restored.
+constexpr Milliseconds recheck_interval = 300'000;
+
+}  // namespace
 
 Machine::Machine(Plan plan, std::string seed) : plan_(std::move(plan)), random_state_(std::move(seed)) {}
 
@@ -28,6 +36,8 @@ void Machine::complete(Ticket ticket, Outcome outcome, Milliseconds now) {
   if (ticket <= last_abandoned_) return;
   if (!session_->pipeline && session_->handshake.accept(outcome)) {
     continue_handshake(now);
+  } else if (session_->pipeline && std::holds_alternative<Open>(*step.request)) {
+    on_recheck(outcome, now);
   } else if (const auto* failure = std::get_if<Failure>(&outcome)) {
     on_failure(std::move(step), *failure, now);
   } else {
@@ -67,6 +77,10 @@ void Machine::advance(Milliseconds now) {
   }
   if (!session.pipeline) return;
 
+  if (const auto due = recheck_time(); due && now >= *due) {
+    session.checkpoint_due = now;
+    queue(Open{.side = Side::target, .checkpoint_id = session.handshake.checkpoint_id()});
+  }
   const bool read_all = session.caught_up && !plan_.is_live();
   const bool copied_all = read_all && session.pipeline->is_empty();
   if (wants_checkpoint && (copied_all || now >= session.checkpoint_due)) begin_checkpoint(now);
@@ -127,7 +141,23 @@ std::optional<Milliseconds> Machine::wake_time(Milliseconds now) const {
   if (ending_) return session_ ? std::optional(ending_->deadline) : std::nullopt;
   if (now < paused_until_) return paused_until_;
   if (session_ && !session_->saving && has_unsaved_progress()) return session_->checkpoint_due;
-  return std::nullopt;
+  return recheck_time();
+}
+
+std::optional<Milliseconds> Machine::recheck_time() const {
+  if (activity() != Activity::idle || session_->saving || session_->target_stamp.counter == 0)
+    return std::nullopt;
+  return session_->checkpoint_due + recheck_interval;
+}
+
+// A target that is away is no trouble while there is nothing to send it.
+void Machine::on_recheck(const Outcome& outcome, Milliseconds now) {
+  if (const auto* opened = std::get_if<Opened>(&outcome)) {
+    if (!session_->target_stamp.is_reached_by(opened->checkpoint)) close_session();
+  } else if (const auto& failure = std::get<Failure>(outcome);
+             failure.kind == FailureKind::missing_database) {
+    restart(failure, now);
+  }
 }
 
 Activity Machine::activity() const {
@@ -194,6 +224,11 @@ void Machine::retry(Step step, const Failure& failure, Milliseconds now) {
     if (std::holds_alternative<SaveCheckpoint>(*step.request)) close_session();
     return end(Activity::failed, now);
   }
+  // A stream would say if its peer had been restored. In CouchDB's protocol only the checkpoints can, and
+  // what was done since the last one must be compared again.
+  const bool is_away = step.failures >= failures_before_doubt && failure.error.name() == "connection_failed";
+  if (is_away && session_->pipeline && !status_.streamed)
+    return restart({FailureKind::diverged, failure.error}, now);
   pause(step.failures, plan_.tuning.longest_retry, now);
   paused_until_ = std::max(paused_until_, now + std::min(failure.retry_after, limits::longest_retry_after));
   if (step.batch != 0) return session_->pipeline->repeat(std::move(step));

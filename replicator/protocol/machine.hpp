@@ -83,6 +83,9 @@ class Machine {
 
   void on_success(const Step& step, Outcome outcome, Milliseconds now);
   void on_page(ChangesPage page);
+  /// When an idle live run should look whether the target still has its checkpoint.
+  std::optional<Milliseconds> recheck_time() const;
+  void on_recheck(const Outcome& outcome, Milliseconds now);
   void on_failure(Step step, const Failure& failure, Milliseconds now);
   void retry(Step step, const Failure& failure, Milliseconds now);
   void restart(const Failure& failure, Milliseconds now);

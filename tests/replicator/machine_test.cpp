@@ -256,6 +256,41 @@ TEST_CASE("suspending saves a checkpoint and waits for abandoned work, and resum
   CHECK(run.open({}, run.checkpoint) == "read 1");
 }
 
+TEST_CASE("work that no checkpoint covers is done again after a peer has been away", "[machine]") {
+  Transcript run({.persistence = Persistence::live});
+  run.open();
+  run.answer("read null", last_page(carrying("a", 1)));
+  run.answer("store a", Stored{});
+  const Failure away{FailureKind::transient, {"connection_failed", "refused"}};
+  for (int failures = 0; failures < 2; ++failures) {
+    run.answer("read 1", away);
+    REQUIRE(run.wait(1000) == "read 1");
+  }
+  run.answer("read 1", away);
+  CHECK(run.wait(10'000) == "open target");
+  CHECK(run.open() == "read null");
+}
+
+TEST_CASE("an idle live run looks now and then whether its target has been restored", "[machine]") {
+  Transcript run({.persistence = Persistence::live});
+  run.open();
+  run.answer("read null", last_page(carrying("a", 1)));
+  run.answer("store a", Stored{});
+  run.wait(5000);
+  run.answer("save source 1", Saved{});
+  run.answer("save target 1", Saved{});
+  for (const Outcome& harmless :
+       {Outcome(failure(FailureKind::transient)), Outcome(Opened{.checkpoint = run.checkpoint})}) {
+    REQUIRE(run.wait(run.wake_at.value() - run.now) == "open target");
+    CHECK(run.answer("open target", harmless).empty());
+    CHECK(run.activity() == Activity::idle);
+  }
+  REQUIRE(run.wait(run.wake_at.value() - run.now) == "open target");
+  run.answer("open target", Opened{});
+  run.answer("read 1", failure(FailureKind::fatal));
+  CHECK(run.open(run.checkpoint, {}) == "read null");
+}
+
 TEST_CASE("a missing target is created only once the source is known to exist", "[machine]") {
   Transcript run({.create_target = true});
   run.wait();
