@@ -1,9 +1,12 @@
 #include "support/content.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <mutex>
 #include <optional>
 
+#include "support/error.hpp"
 #include "support/file.hpp"
 
 namespace coppice {
@@ -35,12 +38,21 @@ class FileContent : public Content {
 
   void read(uint64_t offset, size_t length, std::string& out) const override {
     const std::lock_guard lock(mutex_);
-    if (!file_) file_ = File::open(path_);
+    if (!file_) file_ = open();
     file_->read(offset, length, out);
     if (offset + length == size_) file_.reset();
   }
 
  private:
+  File open() const {
+    try {
+      return File::open(path_);
+    } catch (const Error& error) {
+      if (::access(path_.c_str(), F_OK) == 0) throw;
+      throw Error("file_removed", error.reason());
+    }
+  }
+
   std::string path_;
   uint64_t size_;
   mutable std::mutex mutex_;

@@ -11,7 +11,8 @@ constexpr uint64_t revision_bytes = 35;
 
 FailureKind kind_of(const Error& error) {
   const std::string& name = error.name();
-  if (name == "diverged") return FailureKind::diverged;
+  // Compaction took the attachment of a revision that was replaced while it waited. A new session reads anew.
+  if (name == "diverged" || name == "file_removed") return FailureKind::diverged;
   if (name == "missing_stub") return FailureKind::missing_stub;
   if (name == "unauthorized" || name == "forbidden") return FailureKind::denied;
   if (name == "too_large" || name.ends_with("_too_large")) return FailureKind::too_large;

@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { assertError, eventually, expectOk, startServer } from './harness.js';
-import { attachment, idsOf, numbered, revision } from './harness/replication.js';
+import { faultyProxy } from './harness/proxies.js';
+import { attachment, edit, idsOf, numbered, revision } from './harness/replication.js';
 
 const server = await startServer();
 const VIEW = '/_design/d/_view/v';
@@ -66,6 +67,23 @@ test('an attachment with no revpos is not taken for its ancestor', async () => {
     );
     assert.equal((await target.get('/doc/f')).text, text);
   }
+});
+
+test('a push outlasts the compaction of an attachment that it was waiting to send', async (t) => {
+  const [source, target] = [await server.createDatabase(), await server.createDatabase()];
+  await source.save([{ _id: 'doc', _attachments: { f: attachment('old'.repeat(50_000)) } }]);
+  let replaced = false;
+  const rule = async (/** @type {{path: string}} */ { path }) => {
+    if (replaced || !path.includes('new_edits=false')) return;
+    replaced = true;
+    await edit(source, 'doc', { _attachments: { f: attachment('new') } });
+    await expectOk(source.post('/_compact', {}));
+    await eventually(async () => !(await source.read()).compact_running);
+    return { status: 503, body: 'busy' };
+  };
+  const proxy = await faultyProxy(server, rule, { test: t });
+  await expectOk(server.post('/_replicate', { source: source.name, target: proxy.urlOf(target) }));
+  assert.equal((await target.get('/doc/f')).text, 'new');
 });
 
 test('a run of large documents after many small ones is streamed in pieces', async () => {
