@@ -117,7 +117,15 @@ void check_fits(JsonView design, const mango::IndexRequest& request) {
   }
 }
 
-void make_tombstone(Document& design) { design = {.id = design.id, .revs = design.revs, .deleted = true}; }
+/// The document goes with its last index, unless somebody has added to it.
+void remove_views(Document& design) {
+  const Json rest = with_member(JsonView::trusted(design.body), "views", {});
+  if (rest.view().size() == 1 && design.attachments.empty()) {
+    design = {.id = design.id, .revs = design.revs, .deleted = true};
+  } else {
+    design.body = rest.text();
+  }
+}
 
 }  // namespace
 
@@ -181,7 +189,7 @@ void delete_mango_index(const Database& database, std::string_view design_id, st
     if (!is_mango(body) || !body["views"][name].exists()) throw not_found("missing");
     const Json views = with_member(body["views"], name, {});
     if (views.view().members().empty()) {
-      make_tombstone(design);
+      remove_views(design);
     } else {
       design.body = with_member(body, "views", views).text();
     }
@@ -191,8 +199,9 @@ void delete_mango_index(const Database& database, std::string_view design_id, st
 
 void delete_mango_indexes(const Database& database, std::string_view design_id) {
   edit_design(database, design_id, [](Document& design) {
-    if (!is_mango(JsonView::trusted(design.body))) throw not_found("missing");
-    make_tombstone(design);
+    const JsonView body = JsonView::trusted(design.body);
+    if (!is_mango(body) || !body["views"].exists()) throw not_found("missing");
+    remove_views(design);
     return true;
   });
 }

@@ -163,6 +163,33 @@ test('an index is a design document that can be listed, queried as a view and de
   });
 });
 
+test('deleting the last index keeps whatever else its design document holds', async () => {
+  const db = await server.createDatabase();
+  await db.save([{ _id: '_design/i', language: 'query', note: 'mine' }]);
+  for (const remove of [
+    () => db.delete('/_index/i/json/n'),
+    () => db.post('/_index/_bulk_delete', { docids: ['i'] }),
+  ]) {
+    await createIndex(db, ['n'], { ddoc: 'i', name: 'n' });
+    await expectOk(remove());
+    const { note, views } = await db.read('/_design/i');
+    assert.deepEqual([note, views], ['mine', undefined]);
+  }
+});
+
+test('an $or of nothing suits any index, but only where nothing can match', async () => {
+  const db = await fiveDocuments();
+  await createIndex(db, ['o']);
+  for (const [selector, type, ids] of /** @type {[object, string, string[]][]} */ ([
+    [{ $or: [] }, 'json', []],
+    [{ $or: [], n: { $in: [] } }, 'json', []],
+    [{ $or: [], n: null }, 'special', ['c']],
+  ])) {
+    assert.equal((await expectOk(db.post('/_explain', { selector }))).index.type, type);
+    assert.deepEqual(await findIds(db, { selector }), ids);
+  }
+});
+
 test('the index that bounds most fields is chosen, and a partial one only by name', async () => {
   const db = await fiveDocuments();
   await createIndex(db, ['n'], { name: 'n' });

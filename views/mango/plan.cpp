@@ -22,6 +22,21 @@ bool demands(const Condition& condition, const FieldPath& field) {
   return !children.empty() && std::all_of(children.begin(), children.end(), demands_it);
 }
 
+/// CouchDB takes an `$or` of nothing to demand every field. We agree only where no document can match, so
+/// that the index does not change the answer.
+bool suits_every_index(const Condition& root) {
+  const auto is_empty_or = [](const Condition& part) {
+    return part.op == Operator::any_of && part.children.empty();
+  };
+  const auto is_empty_in = [](const Condition& part) {
+    return part.op == Operator::in && !part.negated && part.values.empty();
+  };
+  const std::vector<Condition>& parts = root.children;
+  if (root.op != Operator::all_of) return is_empty_or(root) && !root.is_empty_selector();
+  return std::any_of(parts.begin(), parts.end(), is_empty_or) &&
+         std::any_of(parts.begin(), parts.end(), is_empty_in);
+}
+
 Error no_usable_index(const FindQuery& query, bool database_is_partitioned) {
   const std::string_view kind = query.partition ? "partitioned " : "global ";
   return {"no_usable_index", concat("No ", database_is_partitioned ? kind : "",
@@ -75,7 +90,7 @@ bool Plan::is_usable(const JsonIndex& index) const {
     const bool is_present = column.is_id() || column.text() == "_rev" ||
                             std::find(sorted.begin(), sorted.end(), column) != sorted.end() ||
                             demands(query_.selector.root(), column);
-    if (!is_present) return false;
+    if (!is_present && !suits_every_index(query_.selector.root())) return false;
   }
   return gives_order(index.columns);
 }
