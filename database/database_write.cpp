@@ -7,6 +7,7 @@
 #include "database/merge/document_merge.hpp"
 #include "database/merge/merge_queue.hpp"
 #include "database/merge/settle.hpp"
+#include "database/partition.hpp"
 #include "database/transaction.hpp"
 #include "database/write_checks.hpp"
 #include "views/design_document.hpp"
@@ -98,7 +99,10 @@ std::vector<Purge> Database::purge(const std::vector<Purge>& purges) const {
   if (purges.size() > settings->max_purged_documents)
     throw bad_request("Exceeded maximum number of documents.");
   uint64_t revisions = 0;
-  for (const Purge& purge : purges) revisions += purge.revs.size();
+  for (const Purge& purge : purges) {
+    if (is_partitioned()) check_partitioned_id(purge.id);
+    revisions += purge.revs.size();
+  }
   if (revisions > settings->max_purged_revisions) throw bad_request("Exceeded maximum number of revisions.");
   std::vector<Purge> purged = store().purge(purges);
   const auto is_design = [](const Purge& purge) { return is_design_id(purge.id); };

@@ -39,13 +39,14 @@ std::vector<IndexDefinitionPtr> queried_definitions_of(const Database& database,
 struct ViewPlan {
   ViewPlan(const Database& database, std::string_view design_id, std::string_view name,
            const ViewQuery& query) {
-    database.require_listing();
     if (design_id == native_design_id) {
       definition = database.folder().native_views().find(database, name);
       if (!definition) throw not_found("missing_named_view");
     } else {
       find_in_design(database, design_id, name);
     }
+    // Second, since in `_users` CouchDB's refusal is that of the design document.
+    database.require_listing();
     const bool has_reduce = definition->reducers[view] != nullptr;
     reduces = query.reduce.value_or(has_reduce);
     runs_script = runs_script && reduces;

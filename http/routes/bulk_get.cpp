@@ -1,6 +1,7 @@
 // POST /{db}/_bulk_get, by which replicators fetch revisions. The reply is made a batch at a time.
 #include <algorithm>
 
+#include "database/partition.hpp"
 #include "engine/document_multipart.hpp"
 #include "http/routes.hpp"
 #include "http/routes/document_request.hpp"
@@ -25,7 +26,7 @@ Json missing_json(const Document& asked) {
 }
 
 /// Reads one entry of `docs`. A bad one fails alone: this returns the error object to give in its place.
-std::optional<Json> parse_entry(JsonView entry, RevisionRequest& request) {
+std::optional<Json> parse_entry(const Database& database, JsonView entry, RevisionRequest& request) {
   JsonView id;
   JsonView rev;
   JsonView atts_since;
@@ -42,6 +43,7 @@ std::optional<Json> parse_entry(JsonView entry, RevisionRequest& request) {
     if (!id.is_string()) throw Error("illegal_docid", "Document id must be a string");
     request.id = id.string();
     check_document_id(request.id);
+    if (database.is_partitioned()) check_partitioned_id(request.id);
     request.which = rev.exists() ? RevisionRequest::Which::listed : RevisionRequest::Which::all_leaves;
     if (rev.exists()) request.revs = {parse_rev(suspect = rev)};
     suspect = atts_since;
@@ -74,7 +76,7 @@ class BulkGetStream : public BodyStream {
   void write_batch(Payload& out) {
     while (!bad_entry_ && requests_.size() < batch_entries_ && has_unparsed()) {
       RevisionRequest request;
-      bad_entry_ = parse_entry(*next_, request);
+      bad_entry_ = parse_entry(database_, *next_, request);
       ++next_;
       if (!bad_entry_) requests_.push_back(std::move(request));
     }

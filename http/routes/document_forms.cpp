@@ -104,6 +104,8 @@ class FormSink : public BodySink, private MultipartParser::Handler {
 
 Response post_form(Context& context) {
   Folder& folder = context.database().folder();
+  // A POST to a mistyped route ends up here, and is better told of its id than of forms.
+  document_id(context);
   require_own_referer(context);
   context.request().require_content_type("multipart/form-data");
   return Response::upload(std::make_unique<FormSink>(*context.request().header("Content-Type"), folder));

@@ -222,6 +222,7 @@ test('users change their own document but not its roles, and cannot reach anothe
     ['undefined'],
   );
   for (const path of ['/_all_docs', '/_changes']) assertError(await self.get(path), 401, 'unauthorized');
+  assertError(await self.get('/_design/any/_view/any'), 403, 'forbidden');
 });
 
 test("only the public fields of another's document show", async () => {

@@ -96,12 +96,21 @@ test("compaction drops old bodies, and keeps a tombstone's fields and what may f
   assert.match((await db.put('/a', { v: 1 })).json.rev, /^3-/);
 });
 
+test('a POST to a mistyped route is told of its id, not of forms', async () => {
+  const db = await server.createDatabase();
+  assertError(await db.post('/_bulk_doc', {}), 400, 'illegal_docid');
+  assertError(await db.post('/_local', {}), 400, 'bad_request', 'Invalid _local document id.');
+});
+
 test('a partitioned database takes only ids with a partition', async () => {
   const db = await server.createDatabase(undefined, { partitioned: true });
   assert.deepEqual((await db.read()).props, { partitioned: true });
   for (const id of ['a', 'a:', 'a:_b']) assertError(await db.put(`/${id}`, {}), 400, 'illegal_docid');
   assertError(await db.put('/:a', {}), 400, 'illegal_partition');
   assertError(await db.post('', {}), 400, 'illegal_docid');
+  assertError(await db.post('/_purge', { a: ['1-a'] }), 400, 'illegal_docid');
+  const { results } = await expectOk(db.post('/_bulk_get', { docs: [{ id: 'a' }] }));
+  assert.equal(results[0].docs[0].error.error, 'illegal_docid');
 
   await db.save(['a:1', 'a:2:3', 'aa:1', '_design/a:1', '_local/x'].map((_id) => ({ _id })));
   await db.save(['a:4', 'b:4'].map((_id) => ({ _id, _deleted: true })));
