@@ -10,6 +10,9 @@
 namespace coppice::http {
 namespace {
 
+/// In a query, each key, id or condition takes many times the memory of its text.
+constexpr size_t max_query_values = 2'000'000;
+
 /// Cuts off and returns the text before the first `separator`, or all of it.
 std::string_view take_until(std::string_view& rest, char separator) {
   const size_t end = rest.find(separator);
@@ -195,6 +198,10 @@ Json Request::json() const {
 }
 
 Json Request::json_object() const {
+  if (body_.size() > max_query_values &&
+      std::count(body_.begin(), body_.end(), ',') >= ptrdiff_t{max_query_values}) {
+    throw Error("too_large", concat("The request may hold at most ", max_query_values, " values."));
+  }
   Json value = json();
   if (!value.view().is_object()) throw bad_request("Request body must be a JSON object");
   return value;

@@ -16,7 +16,9 @@ struct BulkWrite {
 
 BulkWrite parse_bulk_write(const Request& request) {
   request.require_content_type();
-  const Json body = request.json_object();
+  // Not json_object, whose limit on values is for queries.
+  const Json body = request.json();
+  if (!body.view().is_object()) throw bad_request("Request body must be a JSON object");
   BulkWrite write;
   JsonView docs;
   for (const JsonMember& member : body.view().members()) {

@@ -7,6 +7,8 @@ namespace {
 
 /// Each query is held, parsed, until the reply ends.
 constexpr size_t max_queries = 10'000;
+/// Each also has its own copy of the options in the URL.
+constexpr size_t max_copied_bytes = 32 << 20;
 
 void set_from_url(ViewQuery& query, const Context& context) {
   const auto keys = context.request().query("keys");
@@ -52,6 +54,8 @@ std::vector<ViewQuery> view_queries_of(const Context& context) {
   if (!listed.is_array()) throw bad_request("`queries` member must be an array.");
   if (listed.size() > max_queries)
     throw bad_request(concat("At most ", max_queries, " queries are allowed."));
+  if (listed.size() * context.request().target().size() > max_copied_bytes)
+    throw Error("too_large", "The URL is too long for this many queries.");
 
   ViewQuery shared;
   set_from_url(shared, context);

@@ -271,3 +271,17 @@ test('a path is split, then decoded once', async () => {
   assertError(refusal, 405, 'method_not_allowed', 'Only POST allowed');
   assert.equal(refusal.headers.allow, 'POST');
 });
+
+test('a query that would take far more memory than its text is refused, and a write as large is not', async () => {
+  const db = await (await startServer()).createDatabase();
+  const many = Array(2_000_001).fill(0);
+  assertError(await db.post('/_all_docs', { keys: many }), 413, 'too_large');
+  assertError(await db.post('/_find', { selector: { n: { $in: many } } }), 413, 'too_large');
+  const query = { startkey: JSON.stringify('k'.repeat(10_000)) };
+  assertError(
+    await db.post('/_all_docs/queries', { queries: Array(10_000).fill({}) }, { query }),
+    413,
+    'too_large',
+  );
+  await db.save([{ many }]);
+});
