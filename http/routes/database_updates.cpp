@@ -1,5 +1,6 @@
 #include "database/database_updates.hpp"
 
+#include "http/auth/account_watch.hpp"
 #include "http/feed.hpp"
 #include "http/routes.hpp"
 
@@ -16,19 +17,21 @@ std::string_view event_name(DatabaseEvent event) {
 
 class UpdatesFeed final : public FeedSource {
  public:
-  UpdatesFeed(DatabaseUpdates& log, const FeedOptions& options)
-      : log_(log),
+  UpdatesFeed(const Context& context, const FeedOptions& options)
+      : log_(context.services().database_updates),
+        account_(context),
         direction_(options.direction),
         rows_left_(options.limit.value_or(UINT64_MAX)),
-        position_(log.parse_since(options.since)),
+        position_(log_.parse_since(options.since)),
         from_(position_) {
     if (direction_ == Direction::descending) {
-      position_ = log.latest();
+      position_ = log_.latest();
       from_ = position_ + 1;
     }
   }
 
   Progress read(Payload& out, Framing& framing) override {
+    account_.check();
     const auto updates = log_.read(from_, std::min(updates_per_read, rows_left_), direction_);
     for (const DatabaseUpdates::Update& update : updates) {
       framing.begin_row(out.text());
@@ -51,6 +54,7 @@ class UpdatesFeed final : public FeedSource {
 
  private:
   DatabaseUpdates& log_;
+  AccountWatch account_;
   Direction direction_;
   uint64_t rows_left_;
   uint64_t position_;
@@ -60,8 +64,7 @@ class UpdatesFeed final : public FeedSource {
 Response get_database_updates(Context& context) {
   context.user().require_server_admin();
   const FeedOptions options = FeedOptions::parse(context);
-  return feed_response(context.request(), options,
-                       std::make_unique<UpdatesFeed>(context.services().database_updates, options));
+  return feed_response(context.request(), options, std::make_unique<UpdatesFeed>(context, options));
 }
 
 }  // namespace

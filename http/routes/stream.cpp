@@ -1,3 +1,4 @@
+#include "http/auth/account_watch.hpp"
 #include "http/routes.hpp"
 #include "replicator/stream/responder.hpp"
 
@@ -8,11 +9,13 @@ using replication::Responder;
 
 class StreamBody final : public BodyStream {
  public:
-  StreamBody(const Database& database, std::string_view request) : responder_(database, request) {}
+  explicit StreamBody(Context& context)
+      : responder_(context.database(), context.request().body()), account_(context) {}
 
   void start(Waker wake) override { responder_.watch(std::move(wake)); }
 
   Next pull(Payload& out) override {
+    if (std::exchange(has_pulled_, true)) account_.check();
     const Responder::Progress progress = responder_.next(out.text());
     if (progress == Responder::Progress::waiting)
       return Next::wait(std::chrono::milliseconds(responder_.heartbeat()));
@@ -21,14 +24,15 @@ class StreamBody final : public BodyStream {
 
  private:
   Responder responder_;
+  AccountWatch account_;
+  bool has_pulled_ = false;
 };
 
 // POST /{db}/_stream
 Response stream(Context& context) {
-  const Database& database = context.database();
+  context.database();
   context.request().require_content_type(replication::stream_media_type);
-  return Response::stream(Status::ok, replication::stream_media_type,
-                          std::make_unique<StreamBody>(database, context.request().body()));
+  return Response::stream(Status::ok, replication::stream_media_type, std::make_unique<StreamBody>(context));
 }
 
 }  // namespace
