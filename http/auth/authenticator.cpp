@@ -66,7 +66,7 @@ std::optional<Authenticator::Candidate> Authenticator::find(std::string_view nam
 Response Authenticator::check_password(Context& context, std::string name, std::string password,
                                        OnChecked then) {
   std::string key = Throttle::key_for(context.request().peer(), name);
-  const std::chrono::milliseconds delay = throttle_.delay(key);
+  const std::chrono::milliseconds delay = throttle_.take_turn(key);
   Attempt attempt{std::move(name), std::move(password), std::move(key), std::move(then)};
   if (delay.count() == 0) return try_password(context, attempt, PasswordChecker::Lane::ordinary);
   return Response::after(delay, [this, attempt = std::move(attempt)](Context& later) {

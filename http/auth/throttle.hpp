@@ -13,8 +13,9 @@ class Throttle {
  public:
   static std::string key_for(std::string_view peer, std::string_view name);
 
-  /// How long the next attempt must wait, whether its password is right or wrong.
-  std::chrono::milliseconds delay(const std::string& key);
+  /// How long an attempt must wait, whether its password is right or wrong. Attempts that wait at the same
+  /// time get turns one after another, so more connections do not bring as many more guesses.
+  std::chrono::milliseconds take_turn(const std::string& key);
   /// An attempt counts from its start, so that a burst is slowed before its first verdict.
   void count_attempt(const std::string& key);
   void forgive(const std::string& key);
@@ -24,6 +25,7 @@ class Throttle {
   struct Record {
     unsigned attempts = 0;
     Clock::time_point expires;
+    Clock::time_point last_turn;
   };
 
   std::mutex mutex_;
