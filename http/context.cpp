@@ -2,6 +2,7 @@
 
 #include "database/folder.hpp"
 #include "database/restoring.hpp"
+#include "http/server_settings.hpp"
 
 namespace coppice::http {
 
@@ -29,8 +30,8 @@ const Database& Context::database() {
 }
 
 std::string Context::absolute_url(std::string_view path) const {
-  const std::string_view host =
-      request_.header("X-Forwarded-Host").value_or(request_.header("Host").value_or("localhost"));
+  const std::string_view host = request_.header(settings_->forwarded_host_header)
+                                    .value_or(request_.header("Host").value_or("localhost"));
   return concat(request_.seems_secure() ? "https://" : "http://", host, path);
 }
 

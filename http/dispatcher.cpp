@@ -2,8 +2,10 @@
 
 #include "http/auth/authenticator.hpp"
 #include "http/auth/jwt.hpp"
+#include "http/auth/proxy.hpp"
 #include "http/auth/remembered_user.hpp"
 #include "http/cors.hpp"
+#include "http/jsonp.hpp"
 #include "http/transport/exchange.hpp"
 #include "http/transport/limits.hpp"
 #include "support/encoding.hpp"
@@ -58,6 +60,10 @@ uint64_t body_limit(const Context& context, const Route& route) {
 Response Dispatcher::admit(Exchange& exchange) {
   const Request& request = exchange.request();
   if (auto preflight = answer_preflight(exchange.settings().cors, request)) return std::move(*preflight);
+  check_jsonp_callback(request, exchange.settings());
+  // It has no generation, so the connection's next request, which may be another user's, is checked afresh.
+  if (auto user = user_from_proxy(request, exchange.settings()))
+    return accept(exchange, {.user = std::move(*user)});
 
   // The generation is read first, so that a change during the check leaves its result out of date.
   const uint64_t generation = services_.authenticator.generation();

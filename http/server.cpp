@@ -5,6 +5,7 @@
 
 #include "database/database_updates.hpp"
 #include "database/folder.hpp"
+#include "http/auth/auth_design.hpp"
 #include "http/auth/authenticator.hpp"
 #include "http/dispatcher.hpp"
 #include "http/per_user.hpp"
@@ -101,9 +102,14 @@ struct Server::State {
   std::optional<AdminCredentials> generated_admin;
 
   DatabaseUpdates database_updates{folder};
-  replication::Scheduler scheduler{prepare_folder()};
+  replication::Scheduler scheduler{prepare_folder(),
+                                   [this](std::string_view key) { return config.text("replicator", key); }};
+  AuthDesign auth_design{folder, config};
   Authenticator authenticator{folder};
   Stats stats;
+  Subscription counting_writes = folder.watch([this](const DatabaseIdentity&, DatabaseEvent event) {
+    if (event == DatabaseEvent::updated) stats.count_write();
+  });
   Router router;
   // Handlers use everything above, and the pool waits for them when it is destroyed.
   ThreadPool pool{std::max(min_pool_threads, 4 * core_count())};

@@ -100,6 +100,15 @@ JwtSettings read_jwt(const Config& config) {
                             : parse_claim_path(path)};
 }
 
+ProxySettings read_proxy(const Config& config) {
+  const std::string handlers = config.text("chttpd", "authentication_handlers");
+  return {.enabled = handlers.find("proxy_authentication_handler") != std::string::npos,
+          .needs_token = config.flag("chttpd_auth", "proxy_use_secret", true),
+          .name_header = config.text("chttpd_auth", "x_auth_username", "X-Auth-CouchDB-UserName"),
+          .roles_header = config.text("chttpd_auth", "x_auth_roles", "X-Auth-CouchDB-Roles"),
+          .token_header = config.text("chttpd_auth", "x_auth_token", "X-Auth-CouchDB-Token")};
+}
+
 std::string users_database(const Config& config) {
   return config.text("chttpd_auth", "authentication_db", Settings().users_database);
 }
@@ -161,7 +170,11 @@ ServerSettings ServerSettings::read(const Config& config, std::string_view cooki
           .challenge = config.text("chttpd", "WWW-Authenticate"),
           .cookies = read_cookies(config, cookie_secret),
           .jwt = read_jwt(config),
+          .proxy = read_proxy(config),
           .cors = read_cors(config),
+          .allow_jsonp = config.flag("chttpd", "allow_jsonp", false),
+          .plus_is_space = config.flag("chttpd", "decode_plus_to_space", false),
+          .forwarded_host_header = config.text("chttpd", "x_forwarded_host", "X-Forwarded-Host"),
           .max_body_bytes = config.number("chttpd", "max_http_request_size", default_max_body_bytes),
           .max_upload_bytes = config.number("chttpd", "max_http_request_size", default_max_upload_bytes),
           .client_timeout_ms = std::max(config.number("chttpd", "client_timeout", default_client_timeout_ms),

@@ -49,6 +49,18 @@ struct JwtSettings {
   std::vector<std::string> roles_path;
 };
 
+/// In [chttpd_auth].
+struct ProxySettings {
+  /// Whether [chttpd] authentication_handlers names proxy_authentication_handler.
+  bool enabled = false;
+  /// proxy_use_secret
+  bool needs_token = true;
+  /// x_auth_username, x_auth_roles and x_auth_token
+  std::string name_header;
+  std::string roles_header;
+  std::string token_header;
+};
+
 /// What requests need of the configuration, parsed once for each change.
 struct ServerSettings {
   /// [admins]
@@ -62,7 +74,14 @@ struct ServerSettings {
   std::string challenge;
   CookieSettings cookies;
   JwtSettings jwt;
+  ProxySettings proxy;
   CorsSettings cors;
+  /// [chttpd] allow_jsonp
+  bool allow_jsonp = false;
+  /// [chttpd] decode_plus_to_space
+  bool plus_is_space = false;
+  /// [chttpd] x_forwarded_host
+  std::string forwarded_host_header;
 
   /// [chttpd] max_http_request_size, for bodies that are held whole and for those that are streamed.
   uint64_t max_body_bytes = 0;

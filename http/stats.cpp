@@ -51,6 +51,12 @@ void write_group(JsonWriter& writer, std::string_view name, const std::vector<Fi
   writer.end_object();
 }
 
+std::vector<Figure> job_figures(JobCounts jobs) {
+  return {{"running", jobs.running, "number of replications that are running", false},
+          {"crashed", jobs.crashed, "number of replications that wait to try again", false},
+          {"total", jobs.running + jobs.crashed, "number of replications", false}};
+}
+
 void append_labelled(std::string& out, std::string_view metric, std::string_view label,
                      const std::vector<Figure>& figures) {
   out += concat("# TYPE ", metric, " counter\n");
@@ -153,7 +159,7 @@ uint64_t Stats::uptime_seconds() const {
   return static_cast<uint64_t>((std::chrono::steady_clock::now() - started_at_) / std::chrono::seconds(1));
 }
 
-Json Stats::json(Detail detail) const {
+Json Stats::json(Detail detail, JobCounts jobs) const {
   const Totals all = totals();
   std::string text;
   JsonWriter writer(text);
@@ -163,11 +169,15 @@ Json Stats::json(Detail detail) const {
   write_group(writer, "httpd_status_codes", all.statuses, detail);
   write_figure(writer, "request_time", all.request_time(), "histogram", "milliseconds until a reply begins",
                detail);
+  write_figure(writer, "database_writes", to_json(writes_.load()), "counter",
+               "number of times a database was changed", detail);
+  writer.end_object().key("couch_replicator").begin_object();
+  write_group(writer, "jobs", job_figures(jobs), detail);
   writer.end_object().end_object();
   return Json::trusted(std::move(text));
 }
 
-std::string Stats::prometheus() const {
+std::string Stats::prometheus(JobCounts jobs) const {
   const Totals all = totals();
   std::string out;
   append_metric(out, "couchdb_uptime_seconds", "counter", uptime_seconds());
@@ -176,6 +186,9 @@ std::string Stats::prometheus() const {
     append_metric(out, concat("couchdb_httpd_", figure.name, figure.is_counter ? "_total" : ""),
                   figure.is_counter ? "counter" : "gauge", figure.value);
   }
+  append_metric(out, "couchdb_database_writes_total", "counter", writes_.load());
+  for (const Figure& figure : job_figures(jobs))
+    append_metric(out, "couchdb_couch_replicator_jobs_" + figure.name, "gauge", figure.value);
   append_labelled(out, "couchdb_httpd_request_methods", "method", all.methods);
   append_labelled(out, "couchdb_httpd_status_codes", "code", all.statuses);
 

@@ -39,18 +39,28 @@ struct alignas(64) RequestCounters {
   std::array<Counter, 65> durations;
 };
 
+/// The replications of one moment.
+struct JobCounts {
+  uint64_t running = 0;
+  /// Waiting to try again after an error.
+  uint64_t crashed = 0;
+};
+
 /// The server's figures since it started. Any thread may read them.
 class Stats {
  public:
   /// Call it for each loop before any request is served.
   RequestCounters& add_counters() { return loops_.emplace_back(); }
 
+  /// Any thread may call it, for each commit to a database.
+  void count_write() { writes_.fetch_add(1, std::memory_order_relaxed); }
+
   uint64_t uptime_seconds() const;
   /// CouchDB's `_stats`. Flat, each figure's value stands in place of its description.
   enum class Detail { described, flat };
-  Json json(Detail detail) const;
+  Json json(Detail detail, JobCounts jobs) const;
   /// In Prometheus's text format.
-  std::string prometheus() const;
+  std::string prometheus(JobCounts jobs) const;
 
  private:
   struct Totals;
@@ -58,6 +68,7 @@ class Stats {
 
   std::chrono::steady_clock::time_point started_at_ = std::chrono::steady_clock::now();
   std::list<RequestCounters> loops_;
+  std::atomic<uint64_t> writes_ = 0;
 };
 
 /// The memory that the process holds in RAM.

@@ -17,7 +17,8 @@ std::unique_ptr<Object, Free> own(Object* object, Free free) {
   return {object, free};
 }
 
-const EVP_MD* sha2(int bits) {
+const EVP_MD* sha(int bits) {
+  if (bits == 160) return EVP_sha1();
   return bits == 256 ? EVP_sha256() : bits == 384 ? EVP_sha384() : EVP_sha512();
 }
 
@@ -42,7 +43,7 @@ std::string ecdsa_der(std::string_view joined) {
 std::string hmac(int bits, std::string_view key, std::string_view message) {
   unsigned char mac[EVP_MAX_MD_SIZE];
   unsigned size = 0;
-  if (!HMAC(sha2(bits), key.data(), static_cast<int>(key.size()), bytes_of(message), message.size(), mac,
+  if (!HMAC(sha(bits), key.data(), static_cast<int>(key.size()), bytes_of(message), message.size(), mac,
             &size)) {
     throw Error("unknown_error", "OpenSSL could not compute an HMAC.");
   }
@@ -65,7 +66,7 @@ bool verify_signature(KeyKind kind, int bits, std::string_view pem, std::string_
   }
   const std::string encoded = kind == KeyKind::ec ? ecdsa_der(signature) : std::string(signature);
   const auto context = own(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  const bool verified = EVP_DigestVerifyInit(context.get(), nullptr, sha2(bits), nullptr, key.get()) == 1 &&
+  const bool verified = EVP_DigestVerifyInit(context.get(), nullptr, sha(bits), nullptr, key.get()) == 1 &&
                         EVP_DigestVerify(context.get(), bytes_of(encoded), encoded.size(), bytes_of(message),
                                          message.size()) == 1;
   ERR_clear_error();

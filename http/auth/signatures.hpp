@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-// `bits` is 256, 384 or 512, and picks the SHA-2 function.
+// `bits` is 256, 384 or 512, and picks the SHA-2 function. 160 picks SHA-1.
 namespace coppice::http {
 
 std::string hmac(int bits, std::string_view key, std::string_view message);

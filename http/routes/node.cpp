@@ -3,6 +3,7 @@
 #include "http/routes.hpp"
 #include "http/stats.hpp"
 #include "http/version.hpp"
+#include "replicator/service/scheduler.hpp"
 #include "support/thread_pool.hpp"
 #include "views/collation.hpp"
 
@@ -20,6 +21,13 @@ void require_metrics_reader(const Context& context) {
   require_this_node(context);
 }
 
+JobCounts count_jobs(const Context& context) {
+  JobCounts counts;
+  for (const replication::JobInfo& job : context.services().scheduler.jobs().list())
+    ++(job.status.error ? counts.crashed : counts.running);
+  return counts;
+}
+
 Response get_node(Context& context) {
   require_node_admin(context);
   return Response::json(Status::ok, {{"name", node_name}});
@@ -28,7 +36,8 @@ Response get_node(Context& context) {
 Response get_stats(Context& context) {
   require_metrics_reader(context);
   const bool flat = context.request().query("flat") == "true";
-  const Json all = context.services().stats.json(flat ? Stats::Detail::flat : Stats::Detail::described);
+  const Json all = context.services().stats.json(flat ? Stats::Detail::flat : Stats::Detail::described,
+                                                 count_jobs(context));
   JsonView part = all;
   for (const std::string_view name : context.request().path().subspan(3)) part = part[name];
   return Response::json(Status::ok, to_json(part));
@@ -37,7 +46,7 @@ Response get_stats(Context& context) {
 Response get_prometheus(Context& context) {
   require_metrics_reader(context);
   return Response::bytes(Status::ok, "text/plain; version=0.0.4",
-                         Payload(context.services().stats.prometheus()));
+                         Payload(context.services().stats.prometheus(count_jobs(context))));
 }
 
 Response get_system(Context& context) {
@@ -71,8 +80,8 @@ void require_node_admin(const Context& context) {
 
 void add_node_routes(Router& router) {
   router.add(Method::get, "/_node/{node}", Runs::on_loop, get_node);
-  router.add(Method::get, "/_node/{node}/_stats", Runs::on_loop, get_stats);
-  router.add(Method::get, "/_node/{node}/_stats/{names...}", Runs::on_loop, get_stats);
+  router.add(Method::get, "/_node/{node}/_stats", Runs::on_pool, get_stats);
+  router.add(Method::get, "/_node/{node}/_stats/{names...}", Runs::on_pool, get_stats);
   router.add(Method::get, "/_node/{node}/_prometheus", Runs::on_pool, get_prometheus);
   router.add(Method::get, "/_node/{node}/_system", Runs::on_pool, get_system);
   router.add(Method::get, "/_node/{node}/_versions", Runs::on_pool, get_versions);

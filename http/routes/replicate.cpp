@@ -58,7 +58,7 @@ Response replicate(Context& context) {
     return Response::json(Status::ok, {{"ok", true}, {"_local_id", id}});
   }
 
-  auto request = replication::JobRequest::parse(body, context.folder());
+  auto request = jobs.parse(body, context.folder());
   const replication::JobOrigin origin{.user = context.user().name};
   if (replication::is_live(request.specification.persistence)) {
     const std::string id = request.id;

@@ -64,6 +64,13 @@ Response sign_out(Context& context) {
   return session_reply(context, Status::ok, json_object({{"ok", true}}), "", "next");
 }
 
+/// CouchDB's name for the way in which a user was recognised. One who showed no credentials came by a proxy.
+std::string_view handler_name(Credentials credentials) {
+  if (credentials == Credentials::basic) return "default";
+  if (credentials == Credentials::cookie) return "cookie";
+  return credentials == Credentials::jwt ? "jwt" : "proxy";
+}
+
 Response get_session(Context& context) {
   const User& user = context.user();
   if (!user.name && context.request().query("basic") == "true") {
@@ -72,15 +79,12 @@ Response get_session(Context& context) {
   }
   std::vector<std::string_view> handlers = {"cookie", "default"};
   if (!context.settings().jwt.keys.empty()) handlers.insert(handlers.begin() + 1, "jwt");
+  if (context.settings().proxy.enabled) handlers.insert(handlers.begin(), "proxy");
 
   std::string info;
   JsonWriter writer(info);
   writer.begin_object().field("authentication_handlers", handlers);
-  if (const Credentials credentials = context.credentials(); credentials != Credentials::none) {
-    writer.field("authenticated", credentials == Credentials::basic    ? "default"
-                                  : credentials == Credentials::cookie ? "cookie"
-                                                                       : "jwt");
-  }
+  if (user.name) writer.field("authenticated", handler_name(context.credentials()));
   if (const auto users = context.config().get("chttpd_auth", "authentication_db"))
     writer.field("authentication_db", *users);
   writer.end_object();

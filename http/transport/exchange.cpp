@@ -1,5 +1,7 @@
 #include "http/transport/exchange.hpp"
 
+#include <algorithm>
+
 #include "http/dispatcher.hpp"
 #include "http/transport/connection.hpp"
 #include "http/transport/limits.hpp"
@@ -25,8 +27,20 @@ void Exchange::begin(std::optional<Error> fault) {
     return fail({"service_unavailable", "The server has too many connections. Try again shortly."});
   }
   if (connection_->parser().understands_chunks()) open_ended_framing_ = ReplyEncoder::Framing::chunked;
+  if (settings_->plus_is_space) read_plus_as_space();
   run([this](Context&) { return loop_.dispatcher().admit(*this); });
   follow();
+}
+
+/// Splits the target again, once the pluses in its path have become spaces.
+void Exchange::read_plus_as_space() {
+  const std::string_view target = request_.target_;
+  char* const path = request_.head_.data() + (target.data() - request_.head_.data());
+  std::replace(path, path + std::min(target.find('?'), target.size()), '+', ' ');
+  request_.decoded_.clear();
+  request_.path_.clear();
+  request_.query_.clear();
+  request_.set_target(target);
 }
 
 bool Exchange::recycle() {

@@ -58,6 +58,7 @@ class Exchange final : public Context, public std::enable_shared_from_this<Excha
   using Work = void (Exchange::*)();
 
   // On the loop.
+  void read_plus_as_space();
   void follow();
   bool hand_to_pool();
   bool begin_body(Phase phase);

@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "http/dispatcher.hpp"
+#include "http/jsonp.hpp"
 #include "http/stats.hpp"
 #include "http/transport/connection.hpp"
 #include "http/transport/exchange.hpp"
@@ -32,7 +33,8 @@ void Exchange::reply_with(const Error& error) {
 }
 
 void Exchange::start_encoding() {
-  if (!encoder_) encoder_.emplace(request_, response_, open_ended_framing_);
+  if (!encoder_)
+    encoder_.emplace(request_, response_, open_ended_framing_, jsonp_callback(request_, *settings_));
 }
 
 void Exchange::make_piece() {

@@ -46,12 +46,14 @@ void append_request_id(std::string& out, const Request& request) {
 
 }  // namespace
 
-ReplyEncoder::ReplyEncoder(const Request& request, Response& response, Framing open_ended)
+ReplyEncoder::ReplyEncoder(const Request& request, Response& response, Framing open_ended,
+                           std::string_view callback)
     : request_(request),
       response_(response),
       framing_(open_ended),
       has_body_(request.method() != Method::head && response.status() != Status::no_content &&
-                response.status() != Status::not_modified) {}
+                response.status() != Status::not_modified),
+      callback_(has_body_ && response.is_json_ ? callback : std::string_view()) {}
 
 bool ReplyEncoder::is_quick() const {
   if (response_.stream_ || !response_.body_.is_text()) return false;
@@ -85,15 +87,20 @@ void ReplyEncoder::make_piece() {
   done_ = drained && !response_.stream_;
   const bool waits = drained && !done_ && last_pull_->step == BodyStream::Next::Step::wait;
   wait_ = waits ? last_pull_ : std::nullopt;
-  if (!gzip_) return;
-  piece_ = gzip_->compress(piece_, done_ ? GzipPieces::Piece::last : GzipPieces::Piece::more_follow);
-  if (framing_ == Framing::by_length) length_ = piece_.size();
+  if (!callback_.empty()) {
+    if (done_ && piece_.ends_with('\n')) piece_.pop_back();
+    if (is_first) piece_.insert(0, concat("/* CouchDB */", callback_, '('));
+    if (done_) piece_ += ");\n";
+  }
+  if (gzip_)
+    piece_ = gzip_->compress(piece_, done_ ? GzipPieces::Piece::last : GzipPieces::Piece::more_follow);
+  if (is_first && done_) length_ = piece_.size();
 }
 
-/// A gzipped body of known length is all text, and so is a single piece.
+/// A body that is gzipped or wrapped has a known length only if it is all text, and so is a single piece.
 void ReplyEncoder::choose_framing() {
   if (should_gzip()) gzip_.emplace();
-  if (response_.stream_) return;
+  if (response_.stream_ || (!callback_.empty() && !response_.body_.is_text())) return;
   framing_ = Framing::by_length;
   length_ = response_.body_.size();
 }
@@ -119,7 +126,8 @@ void ReplyEncoder::write_head(std::string& out) const {
 
   if (!response_.has_header("Cache-Control")) out += "Cache-Control: must-revalidate\r\n";
   if (response_.is_json_ && !response_.has_header("Content-Type"))
-    out += "Content-Type: application/json\r\n";
+    out +=
+        callback_.empty() ? "Content-Type: application/json\r\n" : "Content-Type: application/javascript\r\n";
   if (gzip_) out += "Content-Encoding: gzip\r\nVary: Accept-Encoding\r\n";
   if (status == Status::no_content || status == Status::not_modified) return;
   if (framing_ == Framing::chunked) out += "Transfer-Encoding: chunked\r\n";

@@ -14,8 +14,9 @@ class ReplyEncoder {
  public:
   enum class Framing { by_length, chunked, until_close };
 
-  /// Both must outlive the encoder. `open_ended` is how to frame a body whose length is not known.
-  ReplyEncoder(const Request& request, Response& response, Framing open_ended);
+  /// Both must outlive the encoder. `open_ended` is how to frame a body whose length is not known. Unless
+  /// `callback` is empty, JSON is sent as a call of that function.
+  ReplyEncoder(const Request& request, Response& response, Framing open_ended, std::string_view callback);
 
   /// Whether make_piece may run on a loop.
   bool is_quick() const;
@@ -43,6 +44,7 @@ class ReplyEncoder {
   bool started_ = false;
   bool done_ = false;
   bool has_body_;
+  std::string_view callback_;
   uint64_t length_ = 0;
   std::optional<GzipPieces> gzip_;
   std::optional<BodyStream::Next> last_pull_;

@@ -160,7 +160,7 @@ void DocumentJobs::start(const std::string& database, Entry& entry) {
     queue->post([this, database, id, attempt, job] { resume_entry(database, id, attempt, &job); });
   };
   try {
-    JobRequest request = JobRequest::parse(body, folder_);
+    JobRequest request = jobs_.parse(body, folder_);
     Persistence& persistence = request.specification.persistence;
     if (persistence == Persistence::once) persistence = Persistence::until_complete;
     entry.job_id = request.id;

@@ -19,16 +19,6 @@ std::string string_member(JsonView object, std::string_view name) {
   return value.string();
 }
 
-/// CouchDB takes these as numbers or as strings. Past `highest` there is nothing to gain.
-template <class Number>
-void read_number(JsonView request, std::string_view name, int64_t lowest, int64_t highest, Number& out) {
-  if (!request[name].exists()) return;
-  const auto number = parse_integer<int64_t>(parameter_text(request[name]));
-  if (number < lowest)
-    throw bad_request(concat("parameter `", name, "` must be an integer of at least ", lowest));
-  out = static_cast<Number>(std::min(*number, highest));
-}
-
 Address parse_address(JsonView endpoint, Folder* folder) {
   if (!endpoint.exists() || endpoint.is_null()) throw bad_request("Missing replicator database");
   if (endpoint.is_object()) return parse_remote(endpoint);
@@ -60,13 +50,24 @@ Json with_unescaped_ids(JsonView ids) {
   return to_json(all);
 }
 
-Tuning parse_tuning(JsonView request) {
+Tuning parse_tuning(JsonView request, const ReadSetting& setting) {
+  // CouchDB takes these as numbers or as strings. Past `highest` there is nothing to gain.
+  const auto read = [&]<class Number>(std::string_view name, int64_t lowest, int64_t highest, Number& out) {
+    const JsonView own = request[name];
+    if (!own.exists() && !setting) return;
+    const auto number = parse_integer<int64_t>(own.exists() ? parameter_text(own) : setting(name));
+    if (number >= lowest) {
+      out = static_cast<Number>(std::min(*number, highest));
+    } else if (own.exists()) {
+      throw bad_request(concat("parameter `", name, "` must be an integer of at least ", lowest));
+    }
+  };
   Tuning tuning;
-  read_number(request, "worker_batch_size", 1, 10'000, tuning.batch_documents);
-  read_number(request, "http_connections", 1, 64, tuning.parallel_requests);
-  read_number(request, "retries_per_request", 0, 100, tuning.retries);
-  read_number(request, "checkpoint_interval", 0, day, tuning.checkpoint_interval);
-  read_number(request, "connection_timeout", 300, day, tuning.connection_timeout);
+  read("worker_batch_size", 1, 10'000, tuning.batch_documents);
+  read("http_connections", 1, 64, tuning.parallel_requests);
+  read("retries_per_request", 0, 100, tuning.retries);
+  read("checkpoint_interval", 0, day, tuning.checkpoint_interval);
+  read("connection_timeout", 300, day, tuning.connection_timeout);
   return tuning;
 }
 
@@ -90,16 +91,18 @@ RemoteAddress parse_remote(JsonView endpoint) {
   return address;
 }
 
-JobRequest JobRequest::parse(JsonView request, Folder& folder) {
+JobRequest JobRequest::parse(JsonView request, Folder& folder, const ReadSetting& setting) {
+  const bool usually_checkpoints = !setting || setting("use_checkpoints") != "false";
   const bool continuous = boolean_member(request, "continuous");
-  Specification specification{.persistence = continuous ? Persistence::for_ever : Persistence::once,
-                              .selection = Selection::from_json(request),
-                              .create = boolean_member(request, "create_target"),
-                              .create_params = Json(request["create_target_params"]),
-                              .use_checkpoints = boolean_member(request, "use_checkpoints", true),
-                              .runner = folder.engine().uuid(),
-                              .spool_folder = folder.engine().spool_folder(),
-                              .tuning = parse_tuning(request)};
+  Specification specification{
+      .persistence = continuous ? Persistence::for_ever : Persistence::once,
+      .selection = Selection::from_json(request),
+      .create = boolean_member(request, "create_target"),
+      .create_params = Json(request["create_target_params"]),
+      .use_checkpoints = boolean_member(request, "use_checkpoints", usually_checkpoints),
+      .runner = folder.engine().uuid(),
+      .spool_folder = folder.engine().spool_folder(),
+      .tuning = parse_tuning(request, setting)};
   if (specification.create_params.exists() && !specification.create_params.view().is_object()) {
     throw bad_request("parameter `create_target_params` must be a JSON object");
   }

@@ -1,14 +1,19 @@
 #pragma once
 
+#include <functional>
+
 #include "replicator/specification.hpp"
 
 namespace coppice::replication {
 
+/// The value of a key in the server's [replicator] section, or empty. Any thread may call it.
+using ReadSetting = std::function<std::string(std::string_view key)>;
+
 /// A replication as the body of `_replicate` or a `_replicator` document describes it.
 struct JobRequest {
   /// Local names are databases in `folder`. Throws Error "bad_request", or what Selector's constructor
-  /// throws.
-  static JobRequest parse(JsonView request, Folder& folder);
+  /// throws. What the request leaves out comes from `setting`, where that has a usable value.
+  static JobRequest parse(JsonView request, Folder& folder, const ReadSetting& setting = nullptr);
 
   /// As CouchDB forms it: the replication's id, then "+continuous" and "+create_target" where they apply.
   std::string id;

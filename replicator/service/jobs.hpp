@@ -54,6 +54,12 @@ class Jobs {
   /// Runs on the replicator's thread once the job has finished: it must only pass the word on.
   using Done = std::function<void(const JobInfo&)>;
 
+  explicit Jobs(ReadSetting setting) : setting_(std::move(setting)) {}
+
+  /// JobRequest::parse, under the server's settings.
+  JobRequest parse(JsonView request, Folder& folder) const {
+    return JobRequest::parse(request, folder, setting_);
+  }
   /// Starts the job, unless one with its id is running: then `done` waits for that one, whose origin is
   /// returned. Throws Error "service_unavailable" if there are too many.
   std::optional<JobOrigin> start(JobRequest request, JobOrigin origin, Done done);
@@ -74,6 +80,7 @@ class Jobs {
   void on_progress(const std::shared_ptr<Job>& job, const Progress& progress);
   void on_refusal(Job& job, const Refusal& refusal);
 
+  const ReadSetting setting_;
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Job>, std::less<>> jobs_;
   // Last, so that it stops every job while the rest is still there to hear of it.

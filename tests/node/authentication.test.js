@@ -118,6 +118,81 @@ test("a stranger's guesses never lock the user out", async () => {
   assert.doesNotMatch(server.output, /no3|secret/);
 });
 
+test('guesses that come over many connections at once take turns', async () => {
+  const guesser = (/** @type {number} */ guess) => server.as('admin', `no${guess}`).get('/');
+  const began = performance.now();
+  const replies = await Promise.all(Array.from({ length: 35 }, (_, guess) => guesser(guess)));
+  // A lower bound, so a slow machine cannot fail it: five are free, and the rest come ten a second.
+  assert.ok(performance.now() - began > 2500);
+  assert.deepEqual(new Set(replies.map((reply) => reply.status)), new Set([401]));
+  await expectOk(server.get('/_all_dbs'));
+});
+
+test('a proxy vouches for a user only once that is configured, and with the token for that name', async () => {
+  const own = await startServer({ config: '[chttpd_auth]\nsecret = shared\n' });
+  const token = (kind = 'sha256', name = 'ann') => createHmac(kind, 'shared').update(name).digest('hex');
+  /** @param {string | null} proof */
+  const present = (proof) => ({
+    headers: {
+      'x-auth-couchdb-username': 'ann',
+      'x-auth-couchdb-roles': 'a, b',
+      'x-auth-couchdb-token': proof,
+    },
+  });
+  /** @param {string | null} proof */
+  const session = (proof) => expectOk(own.as().get('/_session', present(proof)));
+  assert.equal((await session(token())).userCtx.name, null);
+
+  const handlers =
+    '{chttpd_auth, proxy_authentication_handler}, {chttpd_auth, default_authentication_handler}';
+  await expectOk(own.put('/_node/_local/_config/chttpd/authentication_handlers', handlers));
+  for (const kind of ['sha256', 'sha1']) {
+    const { userCtx, info } = await session(token(kind));
+    assert.deepEqual([userCtx, info.authenticated], [{ name: 'ann', roles: ['a', 'b'] }, 'proxy']);
+    assert.equal((await own.as().get('/_session')).json.userCtx.name, null);
+  }
+  for (const wrong of [null, '', token('sha256', 'bob')])
+    assert.equal((await session(wrong)).userCtx.name, null);
+
+  // Ann has no user document, and her feed goes on all the same.
+  const db = await own.createDatabase();
+  await expectOk(db.put('/_security', { members: { roles: ['a'] } }));
+  const feed = await db.as().stream('GET', '/_changes?feed=continuous&heartbeat=true', present(token()));
+  await db.save([{ _id: 'news' }]);
+  assert.equal((await feed.json()).id, 'news');
+  feed.close();
+
+  await expectOk(own.put('/_node/_local/_config/chttpd_auth/proxy_use_secret', 'false'));
+  assert.equal((await session(null)).userCtx.name, 'ann');
+});
+
+test("a removed admin's feeds end", async () => {
+  const db = await server.createDatabase();
+  const admin = '/_node/_local/_config/admins/former';
+  await expectOk(server.put(admin, 'pw'));
+  const feeds = [];
+  for (const path of [`/${db.name}/_changes`, '/_db_updates'])
+    feeds.push(
+      await server.as('former', 'pw').stream('GET', `${path}?feed=continuous&heartbeat=true&since=now`),
+    );
+  await expectOk(server.delete(admin));
+  await db.save([{ _id: 'secret' }]);
+  for (const feed of feeds) assert.ok('last_seq' in (await feed.json()));
+});
+
+test('the users database has _design/_auth, which makes way for one that is replicated in', async () => {
+  const users = (await startServer()).database('_users');
+  assert.ok((await users.read('/_design/_auth')).validate_doc_update);
+  await expectOk(users.delete());
+  await expectOk(users.put());
+  const { results } = await users.read('/_changes', { feed: 'longpoll', filter: '_design' });
+  assert.equal(results[0].id, '_design/_auth');
+
+  const theirs = `1-${'7'.repeat(32)}`;
+  await users.save([{ _id: '_design/_auth', _rev: theirs }], { new_edits: false });
+  await eventually(async () => assert.deepEqual([...(await users.leaves())], [['_design/_auth', [theirs]]]));
+});
+
 test('with no admin, the first start makes a password, shows it once and stores only a hash', async () => {
   const own = await startServer({ env: { COPPICE_USER: undefined, COPPICE_PASSWORD: undefined } });
   const password = /password: (\S+)/.exec(own.output)?.[1] ?? '';

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { assertError, expectOk, runCli, startServer, tempFolder } from './harness.js';
+import { assertError, eventually, expectOk, runCli, startServer, tempFolder } from './harness.js';
 
 const server = await startServer({ config: '; A comment\n[app]\ncolour = green ; and another\nsize=3\n' });
 const config = '/_node/_local/_config';
@@ -109,6 +109,61 @@ test('requests are counted', async () => {
   assert.equal(await missed(), before + 3);
   const { text } = await server.get('/_node/_local/_prometheus');
   assert.ok(text.includes(`couchdb_httpd_status_codes{code="404"} ${before + 3}\n`));
+});
+
+test('writes and replications are counted', async (t) => {
+  const db = await server.createDatabase(t);
+  const stats = () => read('/_node/_local/_stats', { flat: true });
+  const before = (await stats()).couchdb.database_writes;
+  await db.save([{}]);
+  await eventually(async () => (await stats()).couchdb.database_writes === before + 1);
+
+  const request = { source: 'absent', target: db.name, continuous: true };
+  await expectOk(server.post('/_replicate', request));
+  t.after(() => server.post('/_replicate', { ...request, cancel: true }));
+  await eventually(async () =>
+    assert.deepEqual((await stats()).couch_replicator.jobs, { running: 0, crashed: 1, total: 1 }),
+  );
+  assert.match(
+    (await server.get('/_node/_local/_prometheus')).text,
+    /^couchdb_couch_replicator_jobs_crashed 1$/m,
+  );
+});
+
+test('JSONP is off until configured, and its callback can only be a name', async () => {
+  const own = await startServer();
+  const db = await own.createDatabase();
+  await db.save([{ _id: 'a', _attachments: { f: { data: btoa('x'.repeat(400_000)) } } }]);
+  await db.save(Array.from({ length: 3000 }, () => ({})));
+  assert.equal((await db.get('/a?callback=take')).json._id, 'a');
+
+  await expectOk(own.put(`${config}/chttpd/allow_jsonp`, 'true'));
+  for (const path of ['/a', '/a?attachments=true', '/_all_docs', '/_changes', '/absent']) {
+    const { text, headers } = await db.get(path, { query: { callback: 'app.take' } });
+    assert.equal(headers['content-type'], 'application/javascript');
+    assert.ok(text === `/* CouchDB */app.take(${(await db.get(path)).text.trimEnd()});\n`, path);
+  }
+  assertError(
+    await db.get('/a', { query: { callback: 'alert(1)' } }),
+    400,
+    'bad_request',
+    'invalid_callback',
+  );
+});
+
+test('a plus in a path can be configured to mean a space', async (t) => {
+  const db = await server.createDatabase(t);
+  await expectOk(server.put(`${config}/chttpd/decode_plus_to_space`, 'true'));
+  t.after(() => server.delete(`${config}/chttpd/decode_plus_to_space`));
+  assert.equal((await expectOk(db.put('/a+b%2Bc', {}))).id, 'a b+c');
+  assert.equal((await db.read('/_all_docs?key="a+b%2Bc"')).rows.length, 1);
+});
+
+test("the header that gives a proxy's host can be named", async (t) => {
+  const db = await server.createDatabase(t);
+  await expectOk(server.put(`${config}/httpd/x_forwarded_host`, 'X-Host'));
+  const { headers } = await db.put('/a', {}, { headers: { 'x-host': 'front.invalid' } });
+  assert.equal(headers.location, `http://front.invalid/${db.name}/a`);
 });
 
 test('what is left out says so', async (t) => {

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { assertError, eventually, expectOk, freshName, startServer } from './harness.js';
-import { addMember, assertSameContents, numbered } from './harness/replication.js';
+import { addMember, assertSameContents, edit, numbered } from './harness/replication.js';
 
 const server = await startServer({ config: '[chttpd_auth]\niterations = 10\n' });
 const replicator = server.database('_replicator');
@@ -107,6 +107,46 @@ test('bad requests are refused with their cause, and never with a password', asy
     assert.doesNotMatch(reply.text, /secret/);
   }
   assert.equal((await never.get()).status, 404);
+});
+
+test('[replicator] gives what a request leaves out, unless its value is of no use', async () => {
+  const own = await startServer({
+    config: '[replicator]\ncheckpoint_interval = 1234\nworker_batch_size = 0\n',
+  });
+  const source = await own.createDatabase();
+  const request = async (more = {}) => ({
+    source: source.name,
+    target: (await own.createDatabase()).name,
+    ...more,
+  });
+  await expectOk(own.post('/_replicate', await request({ continuous: true })));
+  await expectOk(own.post('/_replicate', await request({ continuous: true, checkpoint_interval: 99 })));
+  await expectOk(own.put('/_replicator/job', await request({ continuous: true })));
+  await eventually(async () => {
+    /** @type {{checkpoint_interval: number}[]} */
+    const tasks = await expectOk(own.get('/_active_tasks'));
+    assert.deepEqual(tasks.map((task) => task.checkpoint_interval).sort(), [1234, 1234, 99]);
+  });
+  await expectOk(own.put('/_node/_local/_config/replicator/use_checkpoints', 'false'));
+  assert.equal((await expectOk(own.post('/_replicate', await request()))).use_checkpoints, false);
+});
+
+test('a live pull gets nothing more once its account is deleted', async (t) => {
+  const { source, target } = await setUp();
+  const { name, password } = await addMember(server, source);
+  const { _local_id: id } = await replicate({
+    source: source.as(name, password).url,
+    target: target.name,
+    continuous: true,
+  });
+  t.after(() => replicate({ replication_id: id, cancel: true }));
+  await eventually(() => assertSameContents(target, source));
+  await edit(server.database('_users'), `org.couchdb.user:${name}`, { _deleted: true });
+  await source.save([{ _id: 'secret' }]);
+  await eventually(async () =>
+    /unauthorized/.test((await read(`/_scheduler/jobs/${encodeURIComponent(id)}`)).info.error),
+  );
+  assert.equal((await target.get('/secret')).status, 404);
 });
 
 test('only server admins start or see replications', async () => {
