@@ -5,6 +5,7 @@
 #include <rapidjson/reader.h>
 
 #include <algorithm>
+#include <charconv>
 #include <limits>
 #include <unordered_map>
 #include <vector>
@@ -22,6 +23,18 @@ namespace {
 constexpr size_t max_keys_compared_in_pairs = 48;
 
 Error invalid_json(const std::string& detail) { return {"bad_request", "invalid UTF-8 JSON", detail}; }
+
+/// RapidJSON refuses 1e400, but not 2e308.
+bool overflows_double(std::string_view number) {
+  const bool may_overflow =
+      number.size() > std::numeric_limits<double>::max_exponent10 ||
+      std::any_of(number.begin(), number.end(), [](char digit) { return digit >= 'E'; });
+  if (!may_overflow) return false;
+  double value = 0;
+  const bool in_range =
+      std::from_chars(number.data(), number.data() + number.size(), value).ec == std::errc{};
+  return !in_range && JsonView::trusted(number).number() != 0;
+}
 
 /// Rewrites `object` with only the last member of each name.
 std::string without_duplicates(JsonView object) {
@@ -48,7 +61,11 @@ class Normalizer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Normal
 
   bool Null() { return scalar("null"); }
   bool Bool(bool value) { return scalar(value ? "true" : "false"); }
-  bool RawNumber(const char* text, rapidjson::SizeType size, bool /*copy*/) { return scalar({text, size}); }
+  bool RawNumber(const char* text, rapidjson::SizeType size, bool /*copy*/) {
+    if (!overflows_double({text, size})) return scalar({text, size});
+    problem_ = invalid_json("A number is too large for a double.");
+    return false;
+  }
   bool String(const char* text, rapidjson::SizeType size, bool /*copy*/) { return string({text, size}, ','); }
   bool Key(const char* text, rapidjson::SizeType size, bool /*copy*/) {
     key_hashes_.push_back(std::hash<std::string_view>()({text, size}));

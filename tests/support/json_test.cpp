@@ -43,6 +43,7 @@ TEST_CASE("bad JSON is refused", "[json]") {
       std::string("{}\0{}", 5),
       "01",
       "1e400",
+      "-2e308",
       "NaN",
       R"("\ud800")",
       R"("\udc00")",
