@@ -11,7 +11,7 @@ namespace {
 
 void confine(IdRange& range, const std::string& begin, const std::string& end) {
   range.begin = std::max(range.begin, begin);
-  range.end = std::max(range.begin, std::min(range.end, end));
+  range.end = std::min(range.end, end);
 }
 
 void confine_to_prefix(IdRange& range, std::string_view prefix) {

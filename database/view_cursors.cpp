@@ -74,7 +74,7 @@ class MapCursor final : public ViewCursor {
 
   /// Passes over the first `rows` of the result. Returns the offset: those, and the view's rows before them.
   uint64_t skip(uint64_t rows) {
-    if (!has_range()) return 0;
+    if (!has_range()) return rows;
     const auto can_pass = [&] { return next_range_ + 1 < selection_.ranges.size(); };
     while (can_pass() && index().count(selection_.view, range()) == 0) ++next_range_;
     const KeyRange earlier = direction_ == Direction::ascending ? KeyRange{"", range().begin}

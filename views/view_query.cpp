@@ -118,6 +118,8 @@ void ViewQuery::set_all(JsonView options) {
       const std::string_view text = member.value.text();
       throw query_error(member.value.is_string() ? concat("Invalid value for integer: <<", text, ">>")
                                                  : concat("Invalid value for integer: ", text));
+    } else if (takes_count(name) && member.value.integer().value_or(0) < 0) {
+      throw query_error(concat("Invalid value for positive integer: ", member.value.text()));
     } else if (!member.value.is_string()) {
       set(name, member.value.text());
     } else {

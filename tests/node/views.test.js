@@ -278,3 +278,11 @@ test('a purge that names no leaf leaves the document in its views', async () => 
   await db.post('/_purge', { kept: ['1-abc'], gone: [gone.rev] });
   assert.deepEqual(await keys(), ['kept']);
 });
+
+test('an empty result still has the offset that CouchDB gives it', async () => {
+  const db = await server.createDatabase();
+  const views = { v: { map: 'function (doc) { emit(doc._id); }' } };
+  await db.save([{ _id: '_design/d', views }, { _id: 'a' }]);
+  assert.equal((await db.read('/_design/d/_view/v', { keys: [], skip: 1 })).offset, 1);
+  assert.equal((await db.read('/_design_docs', { descending: true, endkey: '"d"' })).offset, 1);
+});

@@ -2,10 +2,19 @@
 // docs/compatibility.md. Each function is given `{request, difference, ours, theirs}`, and says whether the
 // difference is that one.
 
+const BAD_VALUE = /^Invalid value|^Invalid boolean|must be an array/;
+
 const isRefusal = ({ status }) => status >= 400 && status < 500;
 const hasRepeats = (list) => Array.isArray(list) && new Set(list).size < list.length;
 const isWrongMethodByWrongUser = ({ name, path, user }) =>
   name === 'wrongMethod' && path === '/_purge' && user !== undefined;
+// Options that are each valid but clash are a fault that the generators do not count.
+const clashesBeforeBadValue = ({ json, faults }, ours, theirs) =>
+  json?.queries?.length > 1 &&
+  faults === 1 &&
+  BAD_VALUE.test(ours.body.reason) &&
+  theirs.body.error === 'query_parse_error' &&
+  !BAD_VALUE.test(theirs.body.reason);
 const methodsIn = (reason) => /^Only (.*) allowed$/.exec(reason)?.[1].split(',');
 
 export const listedDifferences = {
@@ -13,7 +22,9 @@ export const listedDifferences = {
     [0, 500].includes(theirs.status) && ours.status < 500,
 
   'A request with several faults': ({ request, ours, theirs }) =>
-    (request.faults > 1 || isWrongMethodByWrongUser(request)) && isRefusal(ours) && isRefusal(theirs),
+    isRefusal(ours) &&
+    isRefusal(theirs) &&
+    (request.faults > 1 || isWrongMethodByWrongUser(request) || clashesBeforeBadValue(request, ours, theirs)),
 
   '`ref` in an error': ({ difference }) => difference.path === 'body.ref',
 
@@ -27,6 +38,9 @@ export const listedDifferences = {
     request.method === 'COPY' && ours.body.error === 'illegal_docid',
 
   '`GET /db/_design%2Fx`': ({ theirs }) => theirs.status === 301,
+
+  '`seq_interval` with a negative `limit`': ({ request: { query }, difference }) =>
+    difference.path === 'body.results[].seq' && query?.seq_interval > 1 && query.limit < 0,
 
   'An id named twice in `doc_ids`': ({ request, difference }) =>
     hasRepeats(request.json?.doc_ids) && difference.path.startsWith('body.results'),
