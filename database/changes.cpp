@@ -110,10 +110,11 @@ ChangesCursor::ChangesCursor(Database database, ChangesOptions options)
   check_access(state.database);
   ChangeFilter::check(state.database, state.options.filter);
   if (state.options.seq_interval == 0) throw bad_request("invalid_seq_interval");
-  state.position = state.from = parse_since(state.database.store(), state.options.since);
   if (state.is_descending()) {
     state.position = state.database.store().state().update_seq;
     state.from = state.position + 1;
+  } else {
+    state.position = state.from = parse_since(state.database.store(), state.options.since);
   }
 }
 

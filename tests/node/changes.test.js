@@ -53,6 +53,7 @@ test('limit, since, descending and pending', async () => {
     [{ since: results[1].seq, limit: 3 }, 'cde', 5, 1],
     [{ since: 'now' }, '', 6, 0],
     [{ descending: true, limit: 2 }, 'fe', 5, 4],
+    [{ descending: true, limit: 2, since: 'junk' }, 'fe', 5, 4],
     [{ descending: true, feed: 'longpoll' }, 'fedcba', 1, 0],
   ];
   for (const [query, ...expected] of cases) {

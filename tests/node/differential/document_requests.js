@@ -7,8 +7,9 @@ const inIdOrder = (docs) => docs.sort((a, b) => Buffer.compare(Buffer.from(a._id
 const attachmentPath = (v, id) => `${v.documentPath(id)}/${v.random.pick(ATTACHMENT_NAMES)}`;
 const localPath = (v) => `/_local/${v.pick('x', 'y', 'x%3D%3D')}`;
 
-function revsById(v) {
-  const entries = v.list(() => v.plainId(), 3).map((id) => [id, v.list(() => v.rev(id), 3)]);
+function revsById(v, fewest = 0) {
+  const revs = (id) => v.random.several(fewest, 3, () => v.rev(id));
+  const entries = v.list(() => v.plainId(), 3).map((id) => [id, revs(id)]);
   return v.mostly(Object.fromEntries(entries), [], { a: 'text' });
 }
 
@@ -96,7 +97,7 @@ export const documentRequests = {
 
   revsDiff: (v) => ({ method: 'POST', path: v.pick('/_revs_diff', '/_missing_revs'), json: revsById(v) }),
 
-  purge: (v) => ({ method: 'POST', path: '/_purge', json: revsById(v), writes: true, rare: true }),
+  purge: (v) => ({ method: 'POST', path: '/_purge', json: revsById(v, 1), writes: true, rare: true }),
 
   getAttachment(v, id = v.plainId()) {
     const range = () =>

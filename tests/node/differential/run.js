@@ -75,8 +75,12 @@ class Findings {
   }
 }
 
-/** After a purge, CouchDB goes on counting such a document as live: see docs/compatibility.md. */
-const lostLiveLeaf = (before, after) => [...after].some(([id, { live }]) => !live && before.get(id).live);
+/** It miscounts a document left with tombstones, and unindexes one that lost no leaf: see docs/compatibility.md. */
+function purgeMisledCouchdb({ purged = {} }, before, after) {
+  return Object.entries(purged).some(
+    ([id, revs]) => before.get(id)?.live && after.has(id) && (revs.length === 0 || !after.get(id).live),
+  );
+}
 
 /** Ends early once the databases may differ, as every later reply would. Gives the number of requests sent. */
 async function runEpisode(pair, seed, limit, findings) {
@@ -102,7 +106,7 @@ async function runEpisode(pair, seed, limit, findings) {
       const inStep = alike
         ? findings.examine(place, { ...request, name: `the feed after ${request.name}` }, state)
         : differences({}, state).length === 0;
-      if (!inStep || (request.name === 'purge' && lostLiveLeaf(before, pair.documents))) return sent;
+      if (!inStep || purgeMisledCouchdb(replies.theirs.body, before, pair.documents)) return sent;
     } else if (!alike && changed && request.method !== 'POST') {
       return sent;
     }
