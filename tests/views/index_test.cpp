@@ -309,6 +309,30 @@ TEST_CASE("an index that cannot be trusted is built again", "[index]") {
   CHECK(db.mapped == 1000);
 }
 
+TEST_CASE("an index goes on from where it was once a full disk has room again", "[index]") {
+  Indexed db;
+  db.write_numbered(100);
+  db.read();
+  db.write({{"new", R"({"rows":[[1,1]]})"}});
+
+  rlimit usual{};
+  REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
+  const rlimit full{.rlim_cur = 0, .rlim_max = usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  REQUIRE(setrlimit(RLIMIT_FSIZE, &full) == 0);
+  const std::string failure = error_of([&] { db.read(); });
+  const std::string stale_failure = error_of([&] { db.read(Freshness::stale).count(0, everything); });
+  REQUIRE(setrlimit(RLIMIT_FSIZE, &usual) == 0);
+  std::signal(SIGXFSZ, handler);
+  CHECK(failure == "io_error");
+  CHECK(stale_failure == "no error");
+
+  db.mapped = 0;
+  REQUIRE(eventually([&] { return error_of([&] { db.read(); }) == "no error"; }));
+  CHECK(db.read().count(0, everything) == 101);
+  CHECK(db.mapped < 100);
+}
+
 TEST_CASE("an index that nothing defines is cleared", "[index]") {
   Indexed db;
   db.write_numbered(10);

@@ -231,7 +231,8 @@ RowWatchers& IndexSet::watchers() { return state_->resources.watchers; }
 
 IndexInfo IndexSet::info(const DocumentStore& database, const IndexDefinitionPtr& definition) {
   IndexInfo info = retry_after_damage([&] { return state_->open(database, *definition)->info(); });
-  info.waiting_clients += state_->updates.waiting({database.identity().space, definition->signature});
+  info.waiting_clients = std::max<uint64_t>(
+      info.waiting_clients, state_->updates.waiting({database.identity().space, definition->signature}));
   return info;
 }
 

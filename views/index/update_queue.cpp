@@ -24,7 +24,7 @@ void UpdateQueue::request(std::shared_ptr<const DocumentStore> database, IndexDe
 size_t UpdateQueue::waiting(const IndexName& name) {
   const std::lock_guard lock(mutex_);
   const auto place = next_rounds_.find(name);
-  return place == next_rounds_.end() ? 0 : place->second.waiting.size();
+  return place == next_rounds_.end() ? 0 : place->second.ahead + place->second.waiting.size();
 }
 
 void UpdateQueue::run_round(const std::shared_ptr<const DocumentStore>& database,
@@ -32,6 +32,7 @@ void UpdateQueue::run_round(const std::shared_ptr<const DocumentStore>& database
   const IndexName name{database->identity().space, definition->signature};
   std::unique_lock lock(mutex_);
   const Round round = std::exchange(next_rounds_.at(name), {});
+  next_rounds_.at(name).ahead = round.waiting.size();
   lock.unlock();
 
   std::optional<Error> failure;
@@ -40,6 +41,9 @@ void UpdateQueue::run_round(const std::shared_ptr<const DocumentStore>& database
   } catch (...) {
     failure = current_error();
   }
+  lock.lock();
+  next_rounds_.at(name).ahead = 0;
+  lock.unlock();
   for (const IndexSet::Updated& done : round.waiting) done(failure);
 
   lock.lock();

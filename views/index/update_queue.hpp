@@ -23,7 +23,7 @@ class UpdateQueue {
   /// See IndexSet::update_async. `done` may be null.
   void request(std::shared_ptr<const DocumentStore> database, IndexDefinitionPtr definition,
                IndexSet::Updated done);
-  /// The requests that wait for the next update of an index.
+  /// The callers that wait for an index.
   size_t waiting(const IndexName& name);
 
  private:
@@ -31,6 +31,8 @@ class UpdateQueue {
   struct Round {
     bool is_wanted = false;
     std::vector<IndexSet::Updated> waiting;
+    /// How many wait for the running update.
+    size_t ahead = 0;
   };
 
   void run_round(const std::shared_ptr<const DocumentStore>& database, const IndexDefinitionPtr& definition);
