@@ -1,10 +1,10 @@
 // Backups, comparisons and mirrors. On CouchDB's side, @cloudant/couchbackup makes and restores the backups.
 import assert from 'node:assert/strict';
-import { createReadStream, createWriteStream } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
-
-import couchbackup from '@cloudant/couchbackup';
+import { fileURLToPath } from 'node:url';
 
 import { expectOk, runCli, tempFolder } from '../../tests/node/harness.js';
 import { countingProxy } from '../../tests/node/harness/proxies.js';
@@ -20,24 +20,38 @@ const EDITS = 10;
 /** @param {Context} context */
 const isOurs = (context) => context.contender.name === 'Coppice';
 
+/**
+ * Runs one of its programs, as ours is run, so that both sides pay for starting.
+ * @param {'couchbackup' | 'couchrestore'} program @param {Database} db @param {string} path
+ */
+async function couchbackup(program, db, path) {
+  const reads = program === 'couchrestore';
+  const file = openSync(path, reads ? 'r' : 'w');
+  const child = spawn(
+    fileURLToPath(new URL(`../../node_modules/.bin/${program}`, import.meta.url)),
+    ['--quiet'],
+    {
+      env: { ...process.env, COUCH_URL: db.url.slice(0, db.url.lastIndexOf('/')), COUCH_DATABASE: db.name },
+      stdio: reads ? [file, 'ignore', 'ignore'] : ['ignore', file, 'ignore'],
+    },
+  );
+  closeSync(file);
+  assert.deepEqual(await once(child, 'close'), [0, null]);
+}
+
 /** @param {Context} context */
 async function backUp(context) {
-  const { url } = await context.plain();
-  const folder = tempFolder();
-  const file = join(folder, isOurs(context) ? 'backup.coppice' : 'backup.txt');
-  const [seconds] = await timed(() =>
-    isOurs(context)
-      ? succeed('replicate', url, file)
-      : promisify(couchbackup.backup)(url, createWriteStream(file), { log: join(folder, 'log') }),
+  const db = await context.plain();
+  const file = join(tempFolder(), isOurs(context) ? 'backup.coppice' : 'backup.txt');
+  const [seconds] = await timed(async () =>
+    isOurs(context) ? succeed('replicate', db.url, file) : couchbackup('couchbackup', db, file),
   );
   return { file, seconds };
 }
 
 /** @param {Context} context @param {string} file @param {Database} target */
-const restore = (context, file, target) =>
-  isOurs(context)
-    ? succeed('replicate', file, target.url)
-    : promisify(couchbackup.restore)(createReadStream(file), target.url, {});
+const restore = async (context, file, target) =>
+  isOurs(context) ? succeed('replicate', file, target.url) : couchbackup('couchrestore', target, file);
 
 /** A copy of the corpus with some documents edited. @param {Context} context @param {number} edits */
 const replica = (context, edits) =>
