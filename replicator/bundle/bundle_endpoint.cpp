@@ -125,13 +125,14 @@ class BundleEndpoint final : public Endpoint {
   void cancel() override {}
 
  private:
-  // Neither reading nor writing can be repeated from the middle, so nothing here is worth a retry.
+  // Neither reading nor writing can be repeated from the middle, so only a new session is worth trying.
   template <class Function>
   Task<std::invoke_result_t<Function>> on_pool(Function function) {
     return loop_.offload([function] {
       try {
         return function();
       } catch (const Error& error) {
+        if (current_failure().kind == FailureKind::diverged) throw;
         throw Failure{FailureKind::fatal, error};
       }
     });
