@@ -113,7 +113,7 @@ const pull = (prefix) =>
 console.log(`
 | | Measured | Goal |
 | --- | --: | --: |
-| Stripped libcoppice.so | ${(statSync(stripped).size / 1e6).toFixed(2)} MB | 3 MB |
+| Stripped libcoppice.so, of the preset \`release\` | ${(statSync(stripped).size / 1e6).toFixed(2)} MB | 3 MB |
 | Opening after a clean close | ${amount('open_ms', 'ms')} | 10 ms |
 | The same, first in a process | ${amount('first_open_ms', 'ms')} | |
 | Resident memory that an idle database adds | ${amount('idle_added_mb', 'MB')} | 10 MB |

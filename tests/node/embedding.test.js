@@ -1,7 +1,15 @@
 // The library as apps meet it: the examples, the JVM binding, and what is installed and packaged.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { copyFileSync, cpSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import {
+  copyFileSync,
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
@@ -18,7 +26,7 @@ const setting = (name) => new RegExp(`^${name}:\\w+=(.*)$`, 'm').exec(cache)?.[1
 // A sanitizer's runtime must be in the program itself, and these programs are built without.
 const unsanitized = { skip: setting('CMAKE_CXX_FLAGS_RELEASE').includes('sanitize') && 'sanitized build' };
 
-const server = await startServer();
+const server = await startServer({ config: '[chttpd_auth]\niterations = 10\n' });
 const newUrl = () => `${server.url}/${freshName()}`;
 
 async function run(program, args, { env, ...options } = {}) {
@@ -67,14 +75,16 @@ test('ledgers in C, C++ and Java take transfers offline, and agree once they syn
   ];
   const devices = ledgers.map((ledger) => [...ledger, tempFolder()]);
   const url = newUrl();
-  const refusing = url.replace(':secret@', ':wrong@');
-  for (const [index, device] of devices.entries()) {
+  const away = await startServer();
+  await away.stop();
+  const recordOffline = async (device, index) => {
     const amount = 10 ** index;
-    assert.deepEqual(await lines(device, refusing, 'ann', 'bob', String(amount)), [
-      'Not synced: unauthorized',
+    assert.deepEqual(await lines(device, `${away.url}/ledger`, 'ann', 'bob', String(amount)), [
+      'Not synced: timeout',
       ...balances({ ann: -amount, bob: amount }),
     ]);
-  }
+  };
+  await Promise.all(devices.map(recordOffline));
   for (const device of devices) await lines(device, url);
   for (const device of devices) {
     assert.deepEqual(await lines(device, url), ['Synced.', ...balances({ ann: -111, bob: 111 })]);
@@ -91,23 +101,24 @@ test('the JVM binding', unsanitized, async () => {
   assert.deepEqual(await lines(await java('tests/mobile/jvm/BindingTest.java')), ['6 passed']);
 });
 
-test(
-  'the libraries export their headers and nothing else, and the plain one is small',
-  unsanitized,
-  async () => {
-    const declared = (header) =>
-      readFileSync(join(root, 'mobile/include', header), 'utf8').match(/(?<=^COPPICE_API \S+ )\w+/gm);
-    const exported = (name) => lines(['nm', '--dynamic', '--defined-only', '-j', join(lib, name)]);
-    assert.deepEqual((await exported('libcoppice.so')).sort(), declared('coppice.h').sort());
-    assert.deepEqual(
-      (await exported('libcoppice_peer.so')).sort(),
-      [...declared('coppice.h'), ...declared('coppice_peer.h')].sort(),
-    );
-    const stripped = join(tempFolder(), 'stripped.so');
-    await run('strip', ['-o', stripped, join(lib, 'libcoppice.so')]);
-    assert.ok(statSync(stripped).size < 3 * 2 ** 20, `${statSync(stripped).size} bytes`);
-  },
-);
+test('the libraries export their headers and nothing else', unsanitized, async () => {
+  const declared = (header) =>
+    readFileSync(join(root, 'mobile/include', header), 'utf8').match(/(?<=^COPPICE_API \S+ )\w+/gm);
+  const exported = (name) => lines(['nm', '--dynamic', '--defined-only', '-j', join(lib, name)]);
+  assert.deepEqual((await exported('libcoppice.so')).sort(), declared('coppice.h').sort());
+  assert.deepEqual(
+    (await exported('libcoppice_peer.so')).sort(),
+    [...declared('coppice.h'), ...declared('coppice_peer.h')].sort(),
+  );
+});
+
+const forSize = { skip: setting('CMAKE_BUILD_TYPE') !== 'MinSizeRel' && 'for the preset `small`' };
+
+test('the stripped library is under 3 MB', forSize, async () => {
+  const stripped = join(tempFolder(), 'stripped.so');
+  await run('strip', ['-o', stripped, join(lib, 'libcoppice.so')]);
+  assert.ok(statSync(stripped).size < 3e6, `${statSync(stripped).size} bytes`);
+});
 
 test('an installation serves CMake, pkg-config, Clang modules and Java', unsanitized, async () => {
   const [prefix, app] = [tempFolder(), appSources()];
@@ -126,11 +137,13 @@ test('an installation serves CMake, pkg-config, Clang modules and Java', unsanit
   await run('cc', ['ledger.c', '-o', 'plain', `-Wl,-rpath,${libraries}`, ...flags], { cwd: app });
   await assertSyncs([join(app, 'plain')]);
 
-  const modules = ['-fmodules', `-fmodules-cache-path=${app}/modules`, '-Rmodule-build', '-Wall', '-Werror'];
-  const { stderr } = await run('clang-19', [...modules, '-fsyntax-only', `-I${prefix}/include`, 'ledger.c'], {
-    cwd: app,
-  });
-  assert.match(stderr, /finished building module 'Coppice'/);
+  // Swift finds and compiles a module as Objective-C's @import does.
+  writeFileSync(
+    join(app, 'import.m'),
+    '@import Coppice; @import Coppice.Peer; void f(void) { coppice_serve(coppice_open_in_memory(0), 0, 0); }',
+  );
+  const modules = ['-fmodules', '-fmodules-cache-path=modules', '-Wall', '-Werror'];
+  await run('clang-19', [...modules, '-fsyntax-only', `-I${prefix}/include`, 'import.m'], { cwd: app });
 
   await assertSyncs(
     await java('examples/embedded/Ledger.java', libraries, join(prefix, 'share/java/coppice.jar')),
@@ -174,6 +187,7 @@ test('FetchContent builds the library alone, with or without JavaScript', unsani
   const same = [
     'CMAKE_BUILD_TYPE',
     'CMAKE_CXX_FLAGS_RELEASE',
+    'CMAKE_CXX_FLAGS_MINSIZEREL',
     'CMAKE_CXX_COMPILER_LAUNCHER',
     'COPPICE_WARNINGS_AS_ERRORS',
     'QuickJS_INCLUDE_DIR',
