@@ -9,6 +9,7 @@
 #include "database/merge/settle.hpp"
 #include "database/native_views.hpp"
 #include "database/views.hpp"
+#include "engine/unmapped_files.hpp"
 #include "support/text.hpp"
 #include "views/index/index_set.hpp"
 #include "views/script/script_pool.hpp"
@@ -57,7 +58,9 @@ void check_database_name(std::string_view name) {
 }
 
 FolderOptions FolderOptions::for_small_device() {
-  return {.engine = {.store = {.write_buffer_bytes = size_t{2} << 20, .cache_bytes = size_t{2} << 20},
+  return {.engine = {.store = {.write_buffer_bytes = size_t{2} << 20,
+                               .cache_bytes = size_t{1} << 20,
+                               .file_system = unmapped_file_system()},
                      .winner_cache_bytes = size_t{1} << 20},
           .index_memory_divisor = 8};
 }

@@ -22,11 +22,11 @@ std::chrono::steady_clock::time_point deadline_after(Milliseconds timeout) {
 }  // namespace
 
 Tuning small_device_tuning() {
-  return {.batch_documents = 500,
-          .batch_bytes = size_t{384} << 10,
-          .window_batches = 3,
-          .window_bytes = size_t{2} << 20,
-          .parallel_requests = 2};
+  return {.batch_documents = 250,
+          .batch_bytes = size_t{192} << 10,
+          .window_batches = 2,
+          .window_bytes = size_t{512} << 10,
+          .parallel_requests = 1};
 }
 
 Sync::Sync(Replicator& replicator, Database database, JsonView options, const Tuning& tuning,

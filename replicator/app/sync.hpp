@@ -11,7 +11,8 @@
 
 namespace coppice::replication {
 
-/// Holds about two megabytes of documents at a time.
+/// Holds half a megabyte of documents, and makes one request, at a time: each busy thread keeps a heap of its
+/// own.
 Tuning small_device_tuning();
 
 /// An app's sync of one database with one peer. It lasts over any number of replications: a new one starts

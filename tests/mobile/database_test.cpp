@@ -32,7 +32,8 @@ void in_threads(int count, const std::function<void(int)>& body) {
 
 TEST_CASE("documents keep CouchDB's rules, on disk and in memory", "[mobile]") {
   const TempFolder folder;
-  const Database db = GENERATE(true, false) ? Database::in_memory() : Database(folder.path(), "db");
+  const Database db =
+      GENERATE(true, false) ? Database::in_memory() : Database(folder.path(), "db", {{"small_device", true}});
   const std::string id("a\0\xF0\x9F\x8C\xB3", 6);
   const std::string first = text(db.put({{"_id", id}, {"n", 1}}).at("rev"));
   CHECK(db.get(id) == Value{{"_id", id}, {"_rev", first}, {"n", 1}});
