@@ -33,6 +33,11 @@ KeyRange key_range(const ViewRanges& selection, const ViewQuery& query, JsonView
     (ascending ? range.end : range.begin) =
         bound(selection, end, query.end_key_doc_id, query.inclusive_end ? far : near);
   }
+  // One key with its ids reversed is an empty range, which lies at its start.
+  if (range.end < range.begin) {
+    if (ascending) range.end = range.begin;
+    range.begin = range.end;
+  }
   return range;
 }
 

@@ -147,7 +147,7 @@ void ViewQuery::check(ViewKind kind) const {
 }
 
 void ViewQuery::check_range(Collation collation) const {
-  if (!start_key.exists() || !end_key.exists()) return;
+  if (!start_key.exists() || !end_key.exists() || start_key.text() == end_key.text()) return;
   std::weak_ordering order = collate(start_key, end_key, collation);
   if (order == 0 && start_key_doc_id && end_key_doc_id) order = *start_key_doc_id <=> *end_key_doc_id;
   const bool ascending = direction == Direction::ascending;

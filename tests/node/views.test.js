@@ -84,6 +84,7 @@ test('keys select rows in their order, and ids narrow a key', async () => {
     [{ keys: [9, 3, 1], skip: 1 }, 'a', 5],
     [{ keys: [] }, '', 0],
     [{ key: 2, startkey_docid: 'c' }, 'cd', 2],
+    [{ key: 2, startkey_docid: 'c', endkey_docid: 'a' }, '', 2],
     [{ endkey: 2, endkey_docid: 'c', inclusive_end: false }, 'ab', 0],
     [{ startkey: 2, start_key_doc_id: 'c', descending: true }, 'cba', 2],
     [{ limit: 0, skip: 1 }, '', 1],
