@@ -67,6 +67,8 @@ Engine::Engine(const std::string& folder, const EngineOptions& options)
 
 Engine::~Engine() = default;
 
+Storage& Engine::storage() { return state_->storage; }
+
 const std::string& Engine::folder() const { return state_->folder.path(); }
 
 const std::string& Engine::spool_folder() const { return state_->folder.spool(); }

@@ -73,6 +73,9 @@ class Engine {
   std::optional<std::string> setting(std::string_view name);
   void set_setting(std::string_view name, std::string_view value);
 
+  /// For the parts of the engine that read below DocumentReader.
+  Storage& storage();
+
  private:
   struct State;
 
