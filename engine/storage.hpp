@@ -33,4 +33,7 @@ struct Storage {
   }
 };
 
+/// For the parts of the engine that read below DocumentReader.
+Storage& storage_of(const Engine& engine);
+
 }  // namespace coppice

@@ -23,6 +23,7 @@ void add_changes_routes(Router& router);
 void add_database_update_routes(Router& router);
 void add_find_routes(Router& router);
 void add_conflict_routes(Router& router);
+void add_check_routes(Router& router);
 void add_bulk_get_routes(Router& router);
 void add_design_function_routes(Router& router);
 void add_replicate_routes(Router& router);
@@ -46,6 +47,7 @@ inline void add_all_routes(Router& router) {
   add_database_update_routes(router);
   add_find_routes(router);
   add_conflict_routes(router);
+  add_check_routes(router);
   add_bulk_get_routes(router);
   add_design_function_routes(router);
   add_replicate_routes(router);
