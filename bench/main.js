@@ -6,6 +6,7 @@ import { Corpus } from './corpus.js';
 import { median } from './measure.js';
 import { readOptions } from './options.js';
 import { figure, report } from './report.js';
+import * as commands from './workloads/commands.js';
 import * as growth from './workloads/growth.js';
 import * as live from './workloads/live.js';
 import * as mango from './workloads/mango.js';
@@ -26,6 +27,7 @@ const GROUPS = {
   growth: growth.workloads,
   sync: sync.workloads,
   transfer: transfer.workloads,
+  commands: commands.workloads,
 };
 
 const options = readOptions();

@@ -1,12 +1,16 @@
 find_package(CLI11 2.1 REQUIRED)
 find_package(CURL REQUIRED)
 find_package(spdlog 1.10 REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
+find_package(Iconv REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(coppice ${sources})
 coppice_configure_target(coppice)
 target_compile_definitions(coppice PRIVATE COPPICE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(coppice PRIVATE coppice_http CLI11::CLI11 spdlog::spdlog)
+target_link_libraries(coppice PRIVATE coppice_http CLI11::CLI11 spdlog::spdlog ICU::uc Iconv::Iconv
+                                      ${CSV_LIBRARY})
 if(LINUX)
   # See lazy_libcurl.cpp.
   target_link_libraries(coppice PRIVATE CURL::libcurl ${CMAKE_DL_LIBS})

@@ -10,5 +10,14 @@ Command replicate_command();
 Command sync_command();
 Command mirror_command();
 Command diff_command();
+Command import_command();
+Command export_command();
+Command get_command();
+Command put_command();
+Command query_command();
+Command conflicts_command();
+Command resolve_command();
+Command check_command();
+Command compact_command();
 
 }  // namespace coppice::cli

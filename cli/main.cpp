@@ -13,7 +13,9 @@ namespace {
 /// In the order that help lists them.
 std::vector<Command> product_commands() {
   return {
-      serve_command(), replicate_command(), sync_command(), mirror_command(), diff_command(),
+      serve_command(),     replicate_command(), sync_command(),  mirror_command(),  diff_command(),
+      import_command(),    export_command(),    get_command(),   put_command(),     query_command(),
+      conflicts_command(), resolve_command(),   check_command(), compact_command(),
   };
 }
 
@@ -33,7 +35,8 @@ Exit report(const Error& error, const Command* command) {
   }
   if (command && wants_json(*command) && !has_printed()) {
     try {
-      print_json(json_object({{"ok", false}, {"error", error.name()}, {"reason", error.what()}}));
+      print_json(
+          json_object({{"ok", false}, {"error", error.name()}, {"reason", without_passwords(error.what())}}));
     } catch (const Error&) {
       // Standard error has it already.
     }

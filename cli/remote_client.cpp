@@ -33,6 +33,8 @@ Error error_in(const Reply& reply, const RemoteAddress& address) {
   const std::string answered = concat(address.url, " answered with status ", reply.status, '.');
   if (!json["error"].is_string()) return {reply.status == 413 ? "too_large" : "bad_gateway", answered};
   const Error said = peer_error(json);
+  if (said.reason() == "Database does not exist.")
+    return not_found(concat("There is no database at ", address.url, '.'));
   if (reply.status != 401 || address.login) return said;
   return {said.name(),
           said.reason() + " Give a login in the URL, in .netrc, or in COPPICE_USER and COPPICE_PASSWORD."};

@@ -61,19 +61,6 @@ bool is_harmful(char32_t point) {
          (point >= 0x2066 && point <= 0x2069);
 }
 
-std::string without_passwords(std::string_view message) {
-  std::string shown;
-  for (const std::string_view word : split(message, ' ')) {
-    const size_t scheme = word.find("://");
-    const size_t colon = word.find(':', scheme == std::string_view::npos ? word.size() : scheme + 3);
-    const size_t at = word.rfind('@');
-    const bool has_password = at != std::string_view::npos && colon < at;
-    shown += has_password ? concat(word.substr(0, colon), ":***", word.substr(at), ' ') : concat(word, ' ');
-  }
-  shown.pop_back();
-  return shown;
-}
-
 void append_indented(std::string& out, JsonView value, size_t depth) {
   if ((!value.is_object() && !value.is_array()) || value.text().size() == 2) {
     out += printable(value.text());
@@ -92,17 +79,15 @@ void append_indented(std::string& out, JsonView value, size_t depth) {
   out.append(2 * depth, ' ').append(1, value.text().back());
 }
 
-std::string grouped(uint64_t count) {
-  std::string digits = concat(count);
-  for (size_t place = digits.size(); place > 3;) digits.insert(place -= 3, 1, ',');
-  return digits;
-}
-
 std::string duration_text(double seconds) {
   const auto whole = static_cast<uint64_t>(std::min(seconds, 1e9)) + 1;
   if (whole < 60) return concat(whole, " s");
   if (whole < 3600) return concat(whole / 60, " min ", whole % 60, " s");
   return concat(whole / 3600, " h ", whole / 60 % 60, " min");
+}
+
+std::string percent_text(std::optional<double> fraction) {
+  return fraction ? concat(", ", static_cast<int>(*fraction * 100), '%') : "";
 }
 
 }  // namespace
@@ -148,18 +133,40 @@ void print_line(std::string_view text) { print(printable(text) + '\n'); }
 void print_json(JsonView json) { print_line(json.text()); }
 
 void print_for_reading(JsonView json) {
-  if (!output_is_terminal()) return print_json(json);
-  std::string text;
-  append_indented(text, json, 0);
-  print(text + '\n');
+  output_is_terminal() ? print(indented(json) + '\n') : print_json(json);
 }
 
 bool has_printed() { return printed; }
+
+std::string without_passwords(std::string_view message) {
+  std::string shown;
+  for (const std::string_view word : split(message, ' ')) {
+    const size_t scheme = word.find("://");
+    const size_t colon = word.find(':', scheme == std::string_view::npos ? word.size() : scheme + 3);
+    const size_t at = word.rfind('@');
+    const bool has_password = at != std::string_view::npos && colon < at;
+    shown += has_password ? concat(word.substr(0, colon), ":***", word.substr(at), ' ') : concat(word, ' ');
+  }
+  shown.pop_back();
+  return shown;
+}
 
 void complain(std::string_view message) {
   const std::lock_guard lock(error_stream_mutex);
   replace_progress("");
   write_all(STDERR_FILENO, concat("coppice: ", printable(without_passwords(message)), '\n'));
+}
+
+std::string indented(JsonView json) {
+  std::string text;
+  append_indented(text, json, 0);
+  return text;
+}
+
+std::string grouped(uint64_t count) {
+  std::string digits = concat(count);
+  for (size_t place = digits.size(); place > 3;) digits.insert(place -= 3, 1, ',');
+  return digits;
 }
 
 std::string counted(uint64_t count, std::string_view noun) {
@@ -183,18 +190,24 @@ bool ProgressLine::is_shown() {
 
 void ProgressLine::show(uint64_t count, std::optional<double> fraction) {
   if (!is_due()) return;
-  const double seconds = std::chrono::duration<double>(drawn_ - started_).count();
-  std::string line = concat(grouped(count), ' ', counted_);
-  if (fraction) line += concat(", ", static_cast<int>(*fraction * 100), '%');
-  if (count > 0)
-    line += concat(", ", grouped(static_cast<uint64_t>(static_cast<double>(count) / seconds)), " a second");
-  if (fraction > 0 && fraction < 1)
-    line += concat(", ", duration_text(seconds * (1 / *fraction - 1)), " left");
-  draw_progress(line);
+  const auto rate = static_cast<uint64_t>(static_cast<double>(count) / seconds());
+  draw_progress(concat(grouped(count), ' ', counted_, percent_text(fraction),
+                       count == 0 ? "" : concat(", ", grouped(rate), " a second"), time_left(fraction)));
+}
+
+void ProgressLine::show_uncounted(std::optional<double> fraction) {
+  if (is_due()) draw_progress(concat(counted_, percent_text(fraction), time_left(fraction)));
 }
 
 void ProgressLine::show_state(uint64_t count, std::string_view state) {
   if (is_due()) draw_progress(printable(concat(grouped(count), ' ', counted_, ", ", state)));
+}
+
+std::string ProgressLine::time_left(std::optional<double> fraction) const {
+  // The first moments say little about the rest.
+  constexpr double least_fraction = 0.005;
+  if (fraction.value_or(0) < least_fraction || *fraction >= 1) return {};
+  return concat(", ", duration_text(seconds() * (1 / *fraction - 1)), " left");
 }
 
 bool ProgressLine::is_due() {

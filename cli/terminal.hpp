@@ -26,9 +26,15 @@ void print_json(JsonView json);
 void print_for_reading(JsonView json);
 bool has_printed();
 
-/// A printable line on standard error, without the password of any URL in it.
+/// Hides the password of each URL in it.
+std::string without_passwords(std::string_view message);
+/// A printable line on standard error, without passwords.
 void complain(std::string_view message);
 
+/// Printable, over several lines.
+std::string indented(JsonView json);
+/// "1,200".
+std::string grouped(uint64_t count);
 /// "1 document", "1,200 documents".
 std::string counted(uint64_t count, std::string_view noun);
 /// "1.2 MB".
@@ -52,6 +58,8 @@ class ProgressLine {
   static bool is_shown();
   /// `fraction` is how much of the whole job is done, if that is known. Call it as often as you like.
   void show(uint64_t count, std::optional<double> fraction = {});
+  /// For work that counts nothing: the line starts with the word alone, such as "checking".
+  void show_uncounted(std::optional<double> fraction);
   /// For a time when nothing moves: `state`, such as "connecting", stands in place of the rate.
   void show_state(uint64_t count, std::string_view state);
 
@@ -59,6 +67,8 @@ class ProgressLine {
   using Clock = std::chrono::steady_clock;
 
   bool is_due();
+  double seconds() const { return std::chrono::duration<double>(drawn_ - started_).count(); }
+  std::string time_left(std::optional<double> fraction) const;
 
   std::string counted_;
   Clock::time_point started_ = Clock::now();
