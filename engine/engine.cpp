@@ -19,17 +19,6 @@ namespace {
 
 constexpr size_t instance_bytes = 6;
 
-/// For storage_of. It is never destroyed, since a host's own static objects may hold an Engine.
-struct OpenEngines {
-  std::mutex mutex;
-  std::map<const Engine*, Storage*> storages;
-};
-
-OpenEngines& open_engines() {
-  static auto* const engines = new OpenEngines;
-  return *engines;
-}
-
 std::string catalog_key(std::string_view name) { return make_key(folder_space, KeyKind::database, name); }
 
 uint64_t take_space(Transaction& transaction) {
@@ -74,19 +63,9 @@ Engine::Engine(const std::string& folder, const EngineOptions& options)
                                             state_->clear_in_background(key_number(key));
                                             return true;
                                           });
-  const std::lock_guard lock(open_engines().mutex);
-  open_engines().storages[this] = &state_->storage;
 }
 
-Engine::~Engine() {
-  const std::lock_guard lock(open_engines().mutex);
-  open_engines().storages.erase(this);
-}
-
-Storage& storage_of(const Engine& engine) {
-  const std::lock_guard lock(open_engines().mutex);
-  return *open_engines().storages.at(&engine);
-}
+Engine::~Engine() = default;
 
 Storage& Engine::storage() { return state_->storage; }
 

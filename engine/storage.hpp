@@ -33,7 +33,4 @@ struct Storage {
   }
 };
 
-/// For the parts of the engine that read below DocumentReader.
-Storage& storage_of(const Engine& engine);
-
 }  // namespace coppice

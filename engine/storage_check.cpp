@@ -46,11 +46,11 @@ std::string shape_problem(const RevTree& tree) {
 
 }  // namespace
 
-StorageCheck::StorageCheck(const Engine& engine, const DatabaseIdentity& database)
-    : store_(*storage_of(engine).store),
+StorageCheck::StorageCheck(Engine& engine, const DatabaseIdentity& database)
+    : store_(*engine.storage().store),
       space_(database.space),
       snapshot_(store_.snapshot()),
-      reader_(snapshot_, *storage_of(engine).blobs, space_) {
+      reader_(snapshot_, *engine.storage().blobs, space_) {
   reader_.state();
 }
 

@@ -18,7 +18,7 @@ namespace coppice {
 class StorageCheck {
  public:
   /// The engine must outlive it.
-  StorageCheck(const Engine& engine, const DatabaseIdentity& database);
+  StorageCheck(Engine& engine, const DatabaseIdentity& database);
 
   /// Does a short part of the work, and returns false once all is done. Damage is reported, not thrown.
   bool step(CheckReport& report);

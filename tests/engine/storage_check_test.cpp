@@ -31,13 +31,12 @@ struct Sample {
     const std::string key = make_key(database->identity().space, kind, name);
     WriteBatch batch;
     value ? batch.put(key, *value) : batch.erase(key);
-    storage_of(engine).store->write(batch);
+    engine.storage().store->write(batch);
   }
   template <class Name>
   std::string get(KeyKind kind, Name name) {
     std::string value;
-    REQUIRE(
-        storage_of(engine).store->snapshot()->get(make_key(database->identity().space, kind, name), value));
+    REQUIRE(engine.storage().store->snapshot()->get(make_key(database->identity().space, kind, name), value));
     return value;
   }
   std::string blob_of(std::string_view id) const {
