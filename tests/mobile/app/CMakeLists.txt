@@ -6,7 +6,8 @@ if(COPPICE_GIT)
   include(FetchContent)
   # The compiler then sees the same relative paths as in Coppice's own build, so ccache has every object.
   FetchContent_Declare(Coppice GIT_REPOSITORY "${COPPICE_GIT}" GIT_TAG main
-                       SOURCE_DIR "${CMAKE_BINARY_DIR}/coppice" BINARY_DIR "${CMAKE_BINARY_DIR}/coppice/build")
+                       SOURCE_DIR "${CMAKE_BINARY_DIR}/coppice" BINARY_DIR "${CMAKE_BINARY_DIR}/coppice/build"
+                       PATCH_COMMAND "${CMAKE_COMMAND}" -E make_directory build)
   FetchContent_MakeAvailable(Coppice)
 else()
   find_package(Coppice 0.1 REQUIRED)
