@@ -54,6 +54,13 @@ export const listedDifferences = {
   '`pending` when descending, or with `_doc_ids`': ({ request: { query }, difference }) =>
     difference.path === 'body.pending' && (query.descending === true || query.filter === '_doc_ids'),
 
+  '`attachments=true` with linked documents': ({ request, difference: { path, ours, theirs } }) =>
+    request.path.includes('/_view/linked') &&
+    JSON.stringify(request.json ?? request.query).includes('"attachments":true') &&
+    (/\._attachments\..*\.data$/.test(path)
+      ? theirs === undefined
+      : /\._attachments\..*\.(stub|length)$/.test(path) && ours === undefined),
+
   '`_local/purge-mrview-…` documents': ({ request, ours, theirs }) =>
     request.path === '/_local_docs' &&
     ours.status === 200 &&
