@@ -94,7 +94,7 @@ void show_sides(JsonView conflict) {
 }
 
 Exit conflicts(const ConflictsArguments& arguments) {
-  Databases databases(arguments);
+  Databases databases(arguments, Databases::Use::reading);
   const std::unique_ptr<AnyDatabase> database = databases.open();
   if (!arguments.id) {
     list(*database, arguments);

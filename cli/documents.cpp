@@ -44,7 +44,7 @@ void print_attachment(AnyDatabase& database, const Document& document, const std
 }
 
 Exit get(const GetArguments& arguments) {
-  Databases databases(arguments);
+  Databases databases(arguments, Databases::Use::reading);
   const std::unique_ptr<AnyDatabase> database = databases.open();
   const RevId rev = arguments.rev ? RevId::parse(*arguments.rev) : RevId();
   const Json document = about_document(arguments.id, [&] {

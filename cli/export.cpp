@@ -164,7 +164,7 @@ class Exporter {
 Exit run(const ExportArguments& arguments) {
   ListingOptions options = listing_options(arguments);
   catch_interruption();
-  Databases databases(arguments);
+  Databases databases(arguments, Databases::Use::reading);
   const std::unique_ptr<AnyDatabase> database = databases.open();
   std::optional<OutputFile> file;
   if (arguments.file != "-") {

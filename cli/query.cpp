@@ -134,7 +134,7 @@ Exit run(const QueryArguments& arguments) {
   if (arguments.query && arguments.selector) throw usage_error("Give QUERY or --selector, not both.");
   const ListingFormat format = listing_format(arguments.format.value_or(arguments.json ? "json" : "table"));
   Listing listing({.format = format, .member = arguments.is_view() ? "rows" : "docs"});
-  Databases databases(arguments);
+  Databases databases(arguments, Databases::Use::reading);
   if (arguments.is_view()) {
     list_view(databases, arguments, format, listing);
   } else {

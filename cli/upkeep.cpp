@@ -22,10 +22,10 @@ Json with_name(const AnyDatabase& database, JsonView result) {
 }
 
 /// Does `work` on each database, and prints its result, in words by `describe`, or with the others as JSON.
-Exit for_each_database(const CommonArguments& arguments, Json (*work)(AnyDatabase&),
+Exit for_each_database(const CommonArguments& arguments, Databases::Use use, Json (*work)(AnyDatabase&),
                        void (*describe)(JsonView)) {
   std::vector<Json> results;
-  Databases(arguments).open_each([&](AnyDatabase& database) {
+  Databases(arguments, use).open_each([&](AnyDatabase& database) {
     results.push_back(with_name(database, work(database)));
     if (!arguments.json) describe(results.back());
   });
@@ -77,12 +77,12 @@ void describe_compaction(JsonView result) {
 }
 
 Exit check(const CommonArguments& arguments) {
-  return for_each_database(arguments, check_one, describe_check);
+  return for_each_database(arguments, Databases::Use::reading, check_one, describe_check);
 }
 
 Exit compact(const CommonArguments& arguments) {
   catch_interruption();
-  return for_each_database(arguments, compact_one, describe_compaction);
+  return for_each_database(arguments, Databases::Use::changing, compact_one, describe_compaction);
 }
 
 }  // namespace

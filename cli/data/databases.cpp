@@ -51,15 +51,17 @@ Json about_document(const std::string& id, FunctionRef<Json()> request) {
   }
 }
 
-Databases::Databases(const CommonArguments& options)
+Databases::Databases(const CommonArguments& options, Use use)
     : argument_(DatabaseArgument::parse(options.database, options.trusted_roots)) {
-  if (!argument_.is_bundle()) return;
+  if (!argument_.is_bundle() || use == Use::reading) return;
   throw bad_request(concat(options.database, " is a bundle. Restore it first: coppice replicate ",
                            options.database, " DIR#NAME --create"));
 }
 
 std::unique_ptr<AnyDatabase> Databases::open() {
   if (argument_.remote) return std::make_unique<RemoteDatabase>(*argument_.remote);
+  if (argument_.is_bundle())
+    return local_database(bundle_.emplace(argument_.bundle).database(), argument_.str());
   fill_in_name();
   std::optional<Database> database = existing_folder().find(argument_.name);
   if (!database) throw not_found(concat("There is no database at ", argument_.str(), '.'));
@@ -83,7 +85,7 @@ std::unique_ptr<AnyDatabase> Databases::open_or_create(const std::string& fallba
 }
 
 void Databases::open_each(FunctionRef<void(AnyDatabase&)> visit) {
-  if (!argument_.name.empty()) return visit(*open());
+  if (!argument_.name.empty() || argument_.is_bundle()) return visit(*open());
   std::vector<std::string> names;
   existing_folder().engine().list({}, [&](const DatabaseIdentity& database) {
     names.push_back(database.name);

@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/data/any_database.hpp"
 #include "cli/database_argument.hpp"
+#include "cli/unpacked_bundle.hpp"
 
 namespace coppice::cli {
 
@@ -26,7 +27,9 @@ Json about_document(const std::string& id, FunctionRef<Json()> request);
 /// Error "not_found", "folder_in_use" or "bad_request".
 class Databases {
  public:
-  explicit Databases(const CommonArguments& options);
+  /// A bundle can only be read.
+  enum class Use { reading, changing };
+  explicit Databases(const CommonArguments& options, Use use = Use::changing);
 
   /// A plain folder means its only database.
   std::unique_ptr<AnyDatabase> open();
@@ -41,6 +44,7 @@ class Databases {
 
   DatabaseArgument argument_;
   OpenFolders folders_;
+  std::optional<UnpackedBundle> bundle_;
 };
 
 }  // namespace coppice::cli

@@ -182,6 +182,25 @@ test('a failed, interrupted or killed backup leaves the good one', async (t) => 
   }
 });
 
+test('commands that only read take a bundle, and leave no copy behind', async () => {
+  const source = await server.createDatabase();
+  await source.save(numbered(3));
+  await source.save([revision('split', ['a']), revision('split', ['b'])], { new_edits: false });
+  const bundle = await backUp(source);
+  const env = { TMPDIR: tempFolder() };
+  for (const [command, ...rest] of [['get', 'doc-1'], ['export'], ['conflicts', '--json']]) {
+    const { code, stdout, stderr } = await runCli([command, bundle, ...rest], { env });
+    assert.equal(code, 0, stderr);
+    assert.equal(stdout, await succeed(command, source.url, ...rest));
+  }
+  assert.match((await runCli(['check', bundle], { env })).stdout, /no faults in 4 documents/);
+  assert.deepEqual(readdirSync(env.TMPDIR), []);
+
+  const { code, stderr } = await runCli(['compact', bundle]);
+  assert.equal(code, 1);
+  assert.match(stderr, /is a bundle/);
+});
+
 test('a bundle cannot be synced or followed', async () => {
   const source = await server.createDatabase();
   assert.equal((await runCli(['sync', source.url, newBundle()])).code, 2);
