@@ -9,10 +9,9 @@ const hasRepeats = (list) => Array.isArray(list) && new Set(list).size < list.le
 const isWrongMethodByWrongUser = ({ name, path, user }) =>
   name === 'wrongMethod' && path === '/_purge' && user !== undefined;
 // Options that are each valid but clash are a fault that the generators do not count.
-const clashesBeforeBadValue = ({ json, faults }, ours, theirs) =>
+const hasClashInOtherQuery = ({ json, faults }, ours, theirs) =>
   json?.queries?.length > 1 &&
-  faults === 1 &&
-  BAD_VALUE.test(ours.body.reason) &&
+  (faults === 1 ? BAD_VALUE : /^No rows can match/).test(ours.body.reason) &&
   theirs.body.error === 'query_parse_error' &&
   !BAD_VALUE.test(theirs.body.reason);
 const methodsIn = (reason) => /^Only (.*) allowed$/.exec(reason)?.[1].split(',');
@@ -24,15 +23,31 @@ export const listedDifferences = {
   'A request with several faults': ({ request, ours, theirs }) =>
     isRefusal(ours) &&
     isRefusal(theirs) &&
-    (request.faults > 1 || isWrongMethodByWrongUser(request) || clashesBeforeBadValue(request, ours, theirs)),
+    (request.faults > 1 || isWrongMethodByWrongUser(request) || hasClashInOtherQuery(request, ours, theirs)),
 
   '`ref` in an error': ({ difference }) => difference.path === 'body.ref',
 
   'The methods named by a 405': ({ difference: { ours, theirs } }) =>
     methodsIn(ours) && methodsIn(theirs)?.every((method) => methodsIn(ours).includes(method)),
 
-  '`revpos` of an attachment in a recreation or a COPY': ({ request, difference: { path, theirs } }) =>
-    path.endsWith('.revpos') && (theirs === 1 || request.earlier.has('copyDocument')),
+  '`revpos` of an attachment in a recreation or a COPY': ({ request, difference, ours, theirs }) => {
+    const isStale = (revpos) => revpos === 1 || request.earlier.has('copyDocument');
+    if (difference.path.endsWith('.revpos')) return isStale(difference.theirs);
+    // `atts_since` goes by `revpos`, so CouchDB withholds such an attachment.
+    const name = /^body\._attachments\.(.*)\.(data|length|stub)$/.exec(difference.path)?.[1];
+    const [our, their] = [ours, theirs].map(({ body }) => body._attachments?.[name]?.revpos);
+    return request.query?.atts_since && our > their && isStale(their);
+  },
+
+  "A bad stub in a batch's second edit of one id": ({ request, ours, theirs }) =>
+    theirs.body.error === 'missing_stub' &&
+    ours.status === 201 &&
+    request.json?.docs?.some(
+      ({ _id, _attachments = {} }, at, docs) =>
+        _id === docs[at - 1]?._id &&
+        Object.values(_attachments).some(({ stub }) => stub) &&
+        ours.body[at].error === 'conflict',
+    ),
 
   'COPY to an id such as `_x`': ({ request, ours }) =>
     request.method === 'COPY' && ours.body.error === 'illegal_docid',
@@ -87,9 +102,9 @@ export const listedDifferences = {
     theirs.status === 200 &&
     ours.body.reason === 'You are not a db or server admin.',
 
-  '`limit: 0`': ({ request, difference: { path, ours = '', theirs } }) =>
-    request.json?.limit === 0 &&
+  'A query that reaches its `limit`': ({ request, difference: { path, ours = '', theirs }, ours: reply }) =>
     path === 'body.warning' &&
+    request.json?.limit === reply.body.docs.length &&
     theirs?.replace(/\n?The number of documents examined is high.*/, '') === ours,
 
   'A query that can match nothing, such as `{"$or": []}`': ({ difference, theirs }) =>
