@@ -33,10 +33,10 @@ export const listedDifferences = {
   '`revpos` of an attachment in a recreation or a COPY': ({ request, difference, ours, theirs }) => {
     const isStale = (revpos) => revpos === 1 || request.earlier.has('copyDocument');
     if (difference.path.endsWith('.revpos')) return isStale(difference.theirs);
-    // `atts_since` goes by `revpos`, so CouchDB withholds such an attachment.
+    // `atts_since` goes by `revpos`, so only one server may send such an attachment.
     const name = /^body\._attachments\.(.*)\.(data|length|stub)$/.exec(difference.path)?.[1];
     const [our, their] = [ours, theirs].map(({ body }) => body._attachments?.[name]?.revpos);
-    return request.query?.atts_since && our > their && isStale(their);
+    return request.query?.atts_since && our && their && our !== their && isStale(their);
   },
 
   "A bad stub in a batch's second edit of one id": ({ request, ours, theirs }) =>
