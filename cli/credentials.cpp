@@ -78,6 +78,10 @@ std::string_view host_of(std::string_view url) {
   return url.starts_with('[') ? url.substr(1, url.find(']') - 1) : url.substr(0, url.find_first_of(":/"));
 }
 
+bool is_this_machine(std::string_view host) {
+  return host == "127.0.0.1" || host == "::1" || equals_ignoring_case(host, "localhost");
+}
+
 }  // namespace
 
 void complete_login(replication::RemoteAddress& address) {
@@ -91,6 +95,9 @@ void complete_login(replication::RemoteAddress& address) {
 
   const std::string password = from_environment("COPPICE_PASSWORD");
   if (password.empty() || (address.login && !address.login->password.empty())) return;
+  // It is also the admin's password of a server started from this shell, so it goes to no other machine
+  // unasked.
+  if (!address.login && !is_this_machine(host_of(address.url))) return;
   const std::string user = from_environment("COPPICE_USER");
   address.login = Login{address.login ? address.login->name : user.empty() ? "admin" : user, password};
 }

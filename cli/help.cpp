@@ -23,8 +23,8 @@ struct Definition {
 using Definitions = std::vector<Definition>;
 
 Definitions environment() {
-  return {{"COPPICE_USER", "The user for a URL that names none and that .netrc has no entry for"},
-          {"COPPICE_PASSWORD", "The password where neither the URL nor .netrc has one"},
+  return {{"COPPICE_USER", "The user for a URL on this machine that names none"},
+          {"COPPICE_PASSWORD", "The password for a URL that names only a user, or is on this machine"},
           {"NETRC", "A file to read in place of ~/.netrc"}};
 }
 

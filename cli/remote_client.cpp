@@ -36,8 +36,9 @@ Error error_in(const Reply& reply, const RemoteAddress& address) {
   if (said.reason() == "Database does not exist.")
     return not_found(concat("There is no database at ", address.url, '.'));
   if (reply.status != 401 || address.login) return said;
-  return {said.name(),
-          said.reason() + " Give a login in the URL, in .netrc, or in COPPICE_USER and COPPICE_PASSWORD."};
+  return {
+      said.name(),
+      said.reason() + " Give a login in the URL or in .netrc, or a user in the URL and COPPICE_PASSWORD."};
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 
 import { COPPICE_BIN, assertError, runCli, startServer, tempFolder } from './harness.js';
@@ -222,6 +225,27 @@ test('a folder that a server holds gives the URL to use', async () => {
     const { stderr } = await assertFails([command, `${server.data}#a/b`, ...rest], 1, /in use by the server/);
     assert.ok(stderr.includes(`Use ${server.origin}/a%2Fb instead.`), stderr);
   }
+});
+
+test("the environment's password goes to another host only if the URL names a user", async (t) => {
+  let heard = '';
+  const other = createServer(async (request, reply) => {
+    heard += JSON.stringify(request.headers) + (await text(request));
+    reply
+      .writeHead(401, { 'content-type': 'application/json' })
+      .end('{"error":"unauthorized","reason":"no"}');
+  }).listen(0, '127.0.0.2');
+  t.after(() => other.close());
+  await once(other, 'listening');
+  const env = { ...NO_LOGIN, COPPICE_PASSWORD: 'hunter2' };
+  const password = /hunter2|YWRtaW46aHVudGVyMg/;
+
+  await assertFails(['export', `http://127.0.0.2:${other.address().port}/db`], 1, /COPPICE_PASSWORD/, {
+    env,
+  });
+  assert.doesNotMatch(heard, password);
+  await runCli(['export', `http://admin@127.0.0.2:${other.address().port}/db`], { env });
+  assert.match(heard, password);
 });
 
 test('a login comes from the URL, .netrc or the environment, and is never printed', async () => {
