@@ -204,6 +204,8 @@ std::function<void(Transaction&)> DocumentStore::job(std::function<void(Database
     DatabaseTransaction transaction(shared, *self->storage_.blobs, self->identity_.space);
     change(transaction);
     DatabaseTransaction::Outcome outcome = transaction.finish();
+    // A write that failed may have come to light when the store recovered, and nobody has heard of it yet.
+    if (!outcome.state && transaction.state() != self->state()) outcome.state = transaction.state();
     if (!outcome.state) return;
     self->storage_.winners.begin_changes(outcome.changed);
     shared.after_commit([self, outcome = std::move(outcome)] {

@@ -103,6 +103,21 @@ TEST_CASE("a full disk refuses writes, serves reads, and loses nothing once ther
   CHECK(count_whole_documents(folder.path()) == 21);
 }
 
+TEST_CASE("a failed write that comes to light is published when it is repeated", "[durability]") {
+  const TempFolder folder;
+  FaultyDisk disk;
+  Engine engine(folder.path(), on(disk));
+  const auto db = engine.create("db");
+  const auto try_to_write = [&] {
+    return error_of([&] { replicate(*db, {.id = "a", .revs = revs("1-a")}); });
+  };
+  disk.fails_syncs = true;
+  CHECK(try_to_write() == "io_error");
+  disk.fails_syncs = false;
+  REQUIRE(eventually([&] { return try_to_write() == "no error"; }));
+  CHECK(db->state().doc_count == 1);
+}
+
 TEST_CASE("damage is reported on opening, and the files are left alone", "[durability]") {
   const TempFolder folder;
   {

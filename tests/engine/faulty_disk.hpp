@@ -18,6 +18,8 @@ class FaultyDisk : public leveldb::EnvWrapper {
 
   /// While set, an append writes half of its bytes and fails.
   std::atomic<bool> full = false;
+  /// While set, a sync does its work and then reports a failure.
+  std::atomic<bool> fails_syncs = false;
   std::atomic<int> syncs = 0;
 
   /// Copies a data folder as it would be if the power went now: each file ends where it was last synced.
@@ -65,7 +67,7 @@ class FaultyDisk : public leveldb::EnvWrapper {
       const std::lock_guard lock(disk_.mutex_);
       disk_.synced_[name_] = size_;
       ++disk_.syncs;
-      return status;
+      return disk_.fails_syncs ? leveldb::Status::IOError(name_, "sync failed") : status;
     }
     leveldb::Status Flush() override { return file_->Flush(); }
     leveldb::Status Close() override { return file_->Close(); }
