@@ -48,7 +48,7 @@ class NetrcReader {
     skip(rest_.find_first_not_of(spaces));
     if (rest_.empty()) return std::nullopt;
     if (rest_.starts_with('"')) return quoted_word();
-    const std::string word(rest_.substr(0, rest_.find_first_of(spaces)));
+    std::string word(rest_.substr(0, rest_.find_first_of(spaces)));
     skip(word.size());
     return word;
   }

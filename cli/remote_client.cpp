@@ -32,7 +32,7 @@ Error error_in(const Reply& reply, const RemoteAddress& address) {
   const Json json = Json::try_parse(reply.body).value_or(Json());
   const std::string answered = concat(address.url, " answered with status ", reply.status, '.');
   if (!json["error"].is_string()) return {reply.status == 413 ? "too_large" : "bad_gateway", answered};
-  const Error said = peer_error(json);
+  Error said = peer_error(json);
   if (said.reason() == "Database does not exist.")
     return not_found(concat("There is no database at ", address.url, '.'));
   if (reply.status != 401 || address.login) return said;

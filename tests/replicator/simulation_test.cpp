@@ -85,7 +85,7 @@ class Simulation {
   }
 
   Outcome deliver(const Request& request) {
-    const Failure lost{FailureKind::transient, {"lost", "lost"}};
+    Failure lost{FailureKind::transient, {"lost", "lost"}};
     if (chance(10)) return lost;
     const size_t side = side_of(request) == Side::source ? source_ : 1 - source_;
     if (std::holds_alternative<Open>(request)) opened_epochs_[side] = peers_[side].epoch;
