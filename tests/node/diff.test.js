@@ -74,7 +74,7 @@ test('a missing database is an error, not an empty one', async () => {
   for (const missing of [server.database('absent').url, `${folder}#absent`]) {
     const { code, stderr } = await runCli(['diff', db.url, missing]);
     assert.equal(code, 1);
-    assert.match(stderr, /absent.*does not exist/);
+    assert.match(stderr, /There is no database at .*absent/);
   }
 });
 
