@@ -1,5 +1,6 @@
 import { eventually, expectOk, freshName, startServer } from '../tests/node/harness.js';
 import { load } from './measure.js';
+import { quietMachine } from './processes.js';
 
 /** @typedef {import('../tests/node/harness.js').Database} Database */
 
@@ -79,9 +80,10 @@ export class Context {
   }
 
   /** Waits for background work, such as compaction, which would be charged to whatever ran next. */
-  settle() {
+  async settle() {
     const idle = async () => (await expectOk(this.contender.server.get('/_active_tasks'))).length === 0;
-    return eventually(idle, { timeout: 30 * 60_000, interval: 200 });
+    await eventually(idle, { timeout: 30 * 60_000, interval: 200 });
+    await quietMachine();
   }
 
   async endRound() {

@@ -3,10 +3,23 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { cpus } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { eventually } from '../tests/node/harness.js';
 import { timed } from './measure.js';
+
+/** Waits, for at most 20 s, until under a third of a core is busy. Clearing a deleted database is no listed task. */
+export async function quietMachine() {
+  const interval = 150;
+  const busy = () => cpus().reduce((sum, { times }) => sum + times.user + times.sys + times.nice, 0);
+  for (let waited = 0; waited < 20_000; waited += interval) {
+    const before = busy();
+    await sleep(interval);
+    if (busy() - before < interval / 3) return;
+  }
+}
 
 export async function freePort() {
   const listener = createServer().listen(0, '127.0.0.1');
