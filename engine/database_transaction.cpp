@@ -4,17 +4,25 @@
 
 namespace coppice {
 
-DatabaseTransaction::DatabaseTransaction(Transaction& transaction, BlobStore& blobs, uint64_t space)
-    : transaction_(transaction), blobs_(blobs), space_(space) {
+DatabaseTransaction::DatabaseTransaction(Transaction& transaction, BlobStore& blobs, KnownIds& known_ids,
+                                         uint64_t space)
+    : transaction_(transaction), blobs_(blobs), known_ids_(known_ids), space_(space) {
   if (!transaction_.get(make_key(space_, KeyKind::state), value_)) throw missing_database();
   state_ = stored_state_ = decode_state(value_);
 }
 
 std::vector<OpenDocument> DatabaseTransaction::open(std::span<const std::string_view> ids) {
   std::vector<OpenDocument> documents(ids.size());
-  for (size_t index = 0; index < ids.size(); ++index) documents[index].id = ids[index];
-  transaction_.get_many(make_keys(space_, KeyKind::document, ids), [&](size_t index, std::string_view value) {
-    OpenDocument& document = documents[index];
+  std::vector<std::string> keys;
+  std::vector<OpenDocument*> sought;
+  for (size_t index = 0; index < ids.size(); ++index) {
+    documents[index].id = ids[index];
+    if (!known_ids_.may_hold(ids[index])) continue;
+    keys.push_back(make_key(space_, KeyKind::document, ids[index]));
+    sought.push_back(&documents[index]);
+  }
+  transaction_.get_many(keys, [&](size_t index, std::string_view value) {
+    OpenDocument& document = *sought[index];
     document.record = decode_record(value);
     document.stored_sequence = document.record.sequence;
     document.was_deleted = decode_winner(value).deleted;
@@ -39,6 +47,7 @@ void DatabaseTransaction::save(const OpenDocument& document) {
     return;
   }
 
+  if (document.stored_sequence == 0) known_ids_.add(document.id);
   encode_record(document.id, record, value_, change_);
   put(KeyKind::document, document.id, value_);
   if (!moves) return;

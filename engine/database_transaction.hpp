@@ -10,6 +10,7 @@
 #include "engine/committer.hpp"
 #include "engine/document_reader.hpp"
 #include "engine/keys.hpp"
+#include "engine/known_ids.hpp"
 #include "engine/records.hpp"
 #include "engine/winner_cache.hpp"
 
@@ -30,7 +31,7 @@ struct OpenDocument {
 class DatabaseTransaction {
  public:
   /// Throws Error "not_found" if the database has been deleted.
-  DatabaseTransaction(Transaction& transaction, BlobStore& blobs, uint64_t space);
+  DatabaseTransaction(Transaction& transaction, BlobStore& blobs, KnownIds& known_ids, uint64_t space);
 
   DatabaseState& state() { return state_; }
   Sequence next_sequence() { return ++state_.update_seq; }
@@ -76,6 +77,7 @@ class DatabaseTransaction {
 
   Transaction& transaction_;
   BlobStore& blobs_;
+  KnownIds& known_ids_;
   uint64_t space_;
   DatabaseState stored_state_;
   DatabaseState state_;

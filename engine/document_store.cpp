@@ -49,6 +49,7 @@ struct DocumentStore::Runtime {
   std::mutex ranks_mutex;
   IdRanks ranks;
   ChangeCounts change_counts;
+  KnownIds known_ids;
 
   std::mutex compaction_mutex;
   std::atomic<bool> compaction_running = false;
@@ -201,7 +202,8 @@ bool DocumentStore::is_compacting() const {
 
 std::function<void(Transaction&)> DocumentStore::job(std::function<void(DatabaseTransaction&)> change) {
   return [self = shared_from_this(), change = std::move(change)](Transaction& shared) {
-    DatabaseTransaction transaction(shared, *self->storage_.blobs, self->identity_.space);
+    DatabaseTransaction transaction(shared, *self->storage_.blobs, self->runtime_->known_ids,
+                                    self->identity_.space);
     change(transaction);
     DatabaseTransaction::Outcome outcome = transaction.finish();
     // A write that failed may have come to light when the store recovered, and nobody has heard of it yet.
@@ -229,6 +231,9 @@ void DocumentStore::publish(const DatabaseState& state) {
   if (!has_new_changes) return;
   storage_.announce(identity_, DatabaseEvent::updated);
   compact_when_worthwhile(state);
+  if (auto fill =
+          runtime_->known_ids.plan(*storage_.store, identity_.space, state.doc_count + state.deleted_count))
+    storage_.housekeeping.post(std::move(fill));
 }
 
 void DocumentStore::mark_deleted() {

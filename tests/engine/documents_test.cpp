@@ -167,6 +167,25 @@ TEST_CASE_METHOD(OneDatabase, "concurrent increments lose none, and a follower s
   CHECK(db.read().winner("counter")->body == concat(R"({"n":)", writers * rounds, '}'));
 }
 
+TEST_CASE("no stored id is taken for a new one, as a database grows and after it reopens", "[documents]") {
+  const TempFolder folder;
+  size_t count = 0;
+  for (int start = 0; start < 2; ++start) {
+    Engine engine(folder.path());
+    const auto db = start == 0 ? engine.create("db") : engine.find("db");
+    for (int batch = 0; batch < 40; ++batch) {
+      std::vector<Document> fresh(500);
+      for (Document& document : fresh) document = {.id = concat(count++), .deleted = count % 7 == 0};
+      db->write(fresh, WriteMode::edit);
+      // Refused for a live document and for a tombstone alike, but accepted for an id that seems new.
+      std::vector<Document> again;
+      for (size_t id = batch; id < count; id += 40) again.push_back({.id = concat(id), .deleted = true});
+      db->write(again, WriteMode::edit);
+      REQUIRE(db->state().update_seq == count);
+    }
+  }
+}
+
 void edit_at_random(DocumentStore& db, std::mt19937& random, size_t count) {
   std::vector<Document> edits;
   for (size_t edit = 0; edit < count; ++edit) {
