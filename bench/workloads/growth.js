@@ -124,6 +124,8 @@ export const workloads = [
       const server = await context.ownServer();
       const create = async () => expectOk((await server.createDatabase()).put('/first', {}));
       await create();
+      // libuv keeps a spare descriptor for each loop that has had a connection.
+      await inParallel(range(16), 16, () => expectOk(server.get('/_up')));
       const before = openFiles(server.pid);
       await inParallel(range(Math.min(context.corpus.size, MOST_DATABASES)), 16, create);
       return openFiles(server.pid) - before;
