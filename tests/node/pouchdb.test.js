@@ -26,13 +26,25 @@ async function pouchContents(pouch) {
   return groupById(results);
 }
 
+/** Returns a function that says whether the sync has had only its feed open for a while. */
 function syncLive(t, pouch, db) {
-  const sync = pouch.sync(db.url, { live: true, retry: true, back_off_function: () => 50 });
+  let [open, lastReply] = [0, performance.now()];
+  async function fetch(url, options) {
+    if (url.includes('feed=longpoll')) return PouchDB.fetch(url, options);
+    open++;
+    return PouchDB.fetch(url, options).finally(() => ([open, lastReply] = [open - 1, performance.now()]));
+  }
+  const sync = pouch.sync(new PouchDB(db.url, { fetch }), {
+    live: true,
+    retry: true,
+    back_off_function: () => 50,
+  });
   t.after(async () => {
     const complete = once(sync, 'complete');
     sync.cancel();
     await complete;
   });
+  return () => open === 0 && performance.now() - lastReply > 500;
 }
 
 test('conflicts, tombstones, attachments and odd ids survive a trip through PouchDB', async () => {
@@ -100,11 +112,13 @@ test('a live sync carries a conflict, its resolution and attachments both ways',
 test('a live sync carries on after the server is killed', async (t) => {
   const db = await server.createDatabase();
   const pouch = memoryPouch();
-  syncLive(t, pouch, db);
+  const isIdle = syncLive(t, pouch, db);
   await db.save([{ _id: 'early' }]);
   await pouch.put({ _id: 'online' });
   await eventually(() => Promise.all([pouch.get('early'), db.read('/online')]));
 
+  // After each batch PouchDB 9 asks for the database's info, and leaves a failure of that unhandled.
+  await eventually(isIdle);
   await server.kill();
   await pouch.put({ _id: 'offline' });
   await server.start();
