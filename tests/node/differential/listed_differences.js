@@ -76,6 +76,12 @@ export const listedDifferences = {
       ? theirs === undefined
       : /\._attachments\..*\.(stub|length)$/.test(path) && ours === undefined),
 
+  '`conflicts=true` with linked documents': ({ request, difference: { path, theirs } }) =>
+    request.path.includes('/_view/linked') &&
+    JSON.stringify(request.json ?? request.query).includes('"conflicts":true') &&
+    path.endsWith('.doc._conflicts') &&
+    theirs === undefined,
+
   '`_local/purge-mrview-…` documents': ({ request, ours, theirs }) =>
     request.path === '/_local_docs' &&
     ours.status === 200 &&
