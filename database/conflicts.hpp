@@ -9,7 +9,7 @@
 #include "database/merge/obstacle.hpp"
 
 // The conflict inbox: the documents that have more than one live leaf. It needs no merge rule. These read
-// from disk and may run scripts. docs/merge-rules.md gives the JSON that the `write_json` methods write.
+// from disk and may run scripts. docs/conflicts.md gives the JSON that the `write_json` methods write.
 namespace coppice {
 
 struct ConflictSummary {

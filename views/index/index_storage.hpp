@@ -21,7 +21,7 @@ struct IndexName {
   auto operator<=>(const IndexName&) const = default;
 };
 
-/// The store that holds every index of a data folder. docs/views.md describes its keys. It lies in a numbered
+/// The store that holds every index of a data folder. docs/storage.md describes its keys. It lies in a numbered
 /// subfolder, so that a damaged one can be replaced while readers still hold it. Any thread may call any
 /// method. Those that throw Error "corruption" also mark it as damaged.
 class IndexStorage {
