@@ -48,6 +48,8 @@ void describe_check(JsonView report) {
                     counted(count_in(report["attachments"]), "attachment"), " and ", indexes,
                     indexes == 1 ? " index" : " indexes",
                     report["from_outside"].is_true() ? ", as far as can be seen from outside" : ""));
+  if (const uint64_t elsewhere = count_in(report["attachments_elsewhere"]); elsewhere > 0)
+    print_line(concat("  ", counted(elsewhere, "attachment"), " left on the server"));
   for (const JsonView fault : report["faults"].elements()) {
     print_line(concat("  ", fault["part"].string(), fault["id"].exists() ? " " : "", fault["id"].text(), ": ",
                       fault["problem"].string()));

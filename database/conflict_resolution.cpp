@@ -1,10 +1,12 @@
 // Resolving a conflict by hand.
 #include <algorithm>
 
+#include "database/attachments.hpp"
 #include "database/conflicts.hpp"
 #include "database/merge/document_merge.hpp"
 #include "database/merge/settle.hpp"
 #include "database/write_checks.hpp"
+#include "engine/content_hash.hpp"
 #include "support/bytes.hpp"
 #include "support/digest.hpp"
 #include "support/text.hpp"
@@ -101,7 +103,7 @@ class HandResolution {
   Document checked(Document choice) {
     // A stub would be taken for the winner's attachment of that name.
     for (Attachment& attachment : choice.attachments) {
-      if (!attachment.content) attachment.content = reader_.open_attachment(attachment);
+      if (!attachment.content) open_or_claim(reader_, attachment);
     }
     std::vector<Document> edits{std::move(choice)};
     edits.front().revs = {merge_.revision(leaves_.front()).id};
@@ -124,9 +126,7 @@ class HandResolution {
     std::unordered_map<std::string_view, const Attachment*> inherited;
     for (const Attachment& attachment : parent.attachments) inherited.emplace(attachment.name, &attachment);
     for (Attachment& attachment : choice.attachments) {
-      Hasher hasher(DigestKind::sha256);
-      attachment.content->for_each_chunk([&](std::string_view chunk) { hasher.update(chunk); });
-      attachment.blob = hasher.finish();
+      if (attachment.content) attachment.blob = digest(DigestKind::sha256, *attachment.content);
       attachment.revpos.reset();
       const auto old = inherited.find(attachment.name);
       if (old != inherited.end() && old->second->blob == attachment.blob &&

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "database/annotations.hpp"
+#include "database/attachments.hpp"
 #include "database/database.hpp"
 #include "database/merge/rules.hpp"
 #include "database/partition.hpp"
@@ -80,13 +81,14 @@ uint64_t newest_held_generation(const RevTree& tree, const RevId& rev, std::vect
   return 0;
 }
 
-void open_attachments(const DocumentReader& reader, Document& document, const ReadOptions& options,
-                      uint64_t after_generation = 0) {
+void open_attachments(const Database& database, const DocumentReader& reader, Document& document,
+                      const ReadOptions& options, uint64_t after_generation = 0) {
   for (Attachment& stub : document.attachments) {
     if (!options.only_attachment.empty() && stub.name != options.only_attachment) continue;
     // A peer that sent no revpos left 0, and then we cannot tell who has the bytes.
     const uint64_t revpos = stub.revpos.value_or(0);
-    if (revpos == 0 || revpos > after_generation) stub.content = reader.open_attachment(stub);
+    if (revpos == 0 || revpos > after_generation)
+      stub.content = open_or_fetch(database, reader, document.id, stub);
   }
 }
 
@@ -156,10 +158,10 @@ class RequestReader {
   void complete(ReadResult& result, const RevisionRequest& request, const DocumentRecord& record) {
     Document& document = result.document;
     if (!document.attachments.empty() && !request.atts_since.empty()) {
-      open_attachments(reader_, document, options_,
+      open_attachments(database_, reader_, document, options_,
                        newest_held_generation(record.tree, document.rev(), request.atts_since));
     } else if (options_.attachments) {
-      open_attachments(reader_, document, options_);
+      open_attachments(database_, reader_, document, options_);
     }
     if (options_.revs && document.rev().generation() > 1) {
       add_history(document, record.tree);
@@ -221,7 +223,7 @@ ReadResult read_winner(const Database& database, std::string_view id, const Read
       options.attachments ? std::optional(database.store().read()) : std::nullopt;
   std::optional<Document> winner = reader ? reader->winner(id) : database.store().winner(id);
   if (!winner || !database.reveal(*winner)) return {.missing = true};
-  if (reader) open_attachments(*reader, *winner, options);
+  if (reader) open_attachments(database, *reader, *winner, options);
   return {.document = std::move(*winner)};
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "database/attachments.hpp"
 #include "database/database_cache.hpp"
 #include "database/live/document_watchers.hpp"
 #include "database/merge/merge_queue.hpp"
@@ -116,6 +117,7 @@ struct Folder::State {
   mutable std::mutex settings_mutex;
   std::shared_ptr<const Settings> settings;
   std::shared_ptr<const SystemRules> replicator_rules;
+  AttachmentOrigins attachment_origins;
 
   MergeQueue merges;
   Engine engine;
@@ -220,6 +222,8 @@ ScriptPool& Folder::scripts() { return state_->scripts; }
 MergeQueue& Folder::merges() { return state_->merges; }
 
 WatchedDatabases& Folder::watched_databases() { return state_->watched_databases; }
+
+AttachmentOrigins& Folder::attachment_origins() { return state_->attachment_origins; }
 
 NativeViews& Folder::native_views() { return state_->native_views; }
 

@@ -13,6 +13,7 @@
 
 namespace coppice {
 
+class AttachmentOrigins;
 class IndexSet;
 class MergeQueue;
 class NativeViews;
@@ -84,6 +85,7 @@ class Folder {
   MergeQueue& merges();
   WatchedDatabases& watched_databases();
   NativeViews& native_views();
+  AttachmentOrigins& attachment_origins();
 
  private:
   struct State;

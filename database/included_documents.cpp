@@ -1,6 +1,7 @@
 #include "database/included_documents.hpp"
 
 #include "database/annotations.hpp"
+#include "database/attachments.hpp"
 #include "database/read_filter.hpp"
 
 namespace coppice {
@@ -28,7 +29,8 @@ IncludedDocuments::IncludedDocuments(const Database& database, const DocumentRea
     if (result.missing) continue;
     if (options.conflicts) result.annotations = conflict_annotation(heads[index].leaves);
     if (!options.attachments) continue;
-    for (Attachment& stub : result.document.attachments) stub.content = reader.open_attachment(stub);
+    for (Attachment& stub : result.document.attachments)
+      stub.content = open_or_fetch(database, reader, result.document.id, stub);
   }
 }
 

@@ -70,7 +70,7 @@ void describe_stubs(Document& document, const Document& ancestor) {
   for (const Attachment& attachment : ancestor.attachments) stored.emplace(attachment.name, &attachment);
   for (Attachment& stub : document.attachments) {
     const auto found = stored.find(stub.name);
-    if (stub.content || found == stored.end()) continue;
+    if (stub.content || stub.claim != AttachmentClaim::none || found == stored.end()) continue;
     stub.content_type = found->second->content_type;
     stub.length = found->second->length;
     stub.digest = found->second->digest;

@@ -22,6 +22,7 @@ void CheckReport::expect_count(std::string_view what, uint64_t recorded, uint64_
 void CheckReport::write_json(JsonWriter& writer) const {
   writer.begin_object().field("ok", fault_count == 0).field("documents", documents);
   writer.field("revisions", revisions).field("attachments", attachments).field("indexes", indexes);
+  if (attachments_elsewhere > 0) writer.field("attachments_elsewhere", attachments_elsewhere);
   writer.field("fault_count", fault_count).field("faults", faults).end_object();
 }
 

@@ -30,6 +30,8 @@ struct CheckReport {
   /// Those that have a body.
   uint64_t revisions = 0;
   uint64_t attachments = 0;
+  /// Those among them that were left on a server, which is no fault.
+  uint64_t attachments_elsewhere = 0;
   uint64_t indexes = 0;
   uint64_t fault_count = 0;
   std::vector<Fault> faults;

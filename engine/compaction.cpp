@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/database_transaction.hpp"
+#include "engine/partial_content.hpp"
 #include "engine/storage.hpp"
 
 namespace coppice {
@@ -150,6 +151,7 @@ void compact_database(Storage& storage, uint64_t space, CommitChange commit) {
     state.stale_bytes -= std::min(state.stale_bytes, before.stale_bytes);
   });
   remove_orphan_blobs(storage, space);
+  drop_stale_partials(storage);
   reclaim(storage, space, before);
 }
 

@@ -1,6 +1,7 @@
 #include "engine/database_transaction.hpp"
 
 #include "engine/large_bodies.hpp"
+#include "support/text.hpp"
 
 namespace coppice {
 
@@ -70,23 +71,45 @@ void DatabaseTransaction::index_conflict(const OpenDocument& document) {
 
 void DatabaseTransaction::put_body(Sequence sequence, const Document& document, const StagedBlobs& staged) {
   for (const Attachment& attachment : document.attachments) {
-    OpenBlob& use = blob_use(attachment.blob);
-    ++use.count;
-    if (use.stored) continue;
-    use.stored = true;
-    use.size = attachment.length;
-    state_.attachment_bytes += use.size;
-    if (use.size > max_inline_attachment_bytes) {
-      publications_.push_back({attachment.blob, staged.at(attachment.blob).get()});
-    } else {
-      put(KeyKind::blob, attachment.blob, attachment.content->read_all());
-    }
+    use_blob(attachment, staged);
+    if (attachment.length >= min_findable_attachment_bytes)
+      transaction_.put(holder_key(attachment, sequence), encode_blob_holder(document));
   }
   encode_body(document, value_);
   transaction_.put(make_key(space_, KeyKind::body, sequence), value_);
   ++state_.body_count;
   state_.body_bytes += value_.size();
   count_stored_body(transaction_, space_, value_.size());
+}
+
+void DatabaseTransaction::use_blob(const Attachment& attachment, const StagedBlobs& staged) {
+  OpenBlob& use = blob_use(attachment.blob);
+  if (!use.stored) use = {{.size = attachment.length, .absent = true}, true};
+  if (use.size != attachment.length)
+    throw bad_request(concat("The attachment ", attachment.name, " has another length than its content."));
+  ++use.count;
+  if (attachment.content) fill_blob(attachment, staged);
+  // Compaction may have taken it since the claim was checked.
+  if (use.absent && attachment.claim == AttachmentClaim::held)
+    throw Error("missing_stub", concat("The content of the attachment ", attachment.name, " has gone."));
+}
+
+void DatabaseTransaction::fill_blob(const Attachment& attachment, const StagedBlobs& staged) {
+  OpenBlob& use = blob_use(attachment.blob);
+  if (!use.absent || use.size != attachment.length) return;
+  use.absent = false;
+  state_.attachment_bytes += use.size;
+  if (use.size > max_inline_attachment_bytes) {
+    publications_.push_back({attachment.blob, staged.at(attachment.blob).get()});
+  } else {
+    put(KeyKind::blob, attachment.blob, attachment.content->read_all());
+  }
+}
+
+std::string DatabaseTransaction::holder_key(const Attachment& attachment, Sequence body) const {
+  std::string key = make_key(space_, KeyKind::blob_holder, attachment.blob);
+  put_ordered(key, body);
+  return key;
 }
 
 std::vector<Attachment> DatabaseTransaction::attachments_of(Sequence body) {
@@ -97,12 +120,18 @@ std::vector<Attachment> DatabaseTransaction::attachments_of(Sequence body) {
 void DatabaseTransaction::erase_bodies(std::span<const Sequence> bodies) {
   std::vector<std::string> keys;
   for (const Sequence body : bodies) keys.push_back(make_key(space_, KeyKind::body, body));
-  transaction_.get_many(keys, [&](size_t /*index*/, std::string_view bytes) {
+  std::vector<std::string> holders;
+  transaction_.get_many(keys, [&](size_t index, std::string_view bytes) {
     --state_.body_count;
     state_.body_bytes -= bytes.size();
     count_erased_body(transaction_, space_, bytes.size());
-    for (const Attachment& attachment : decode_attachments(bytes)) --blob_use(attachment.blob).count;
+    for (const Attachment& attachment : decode_attachments(bytes)) {
+      --blob_use(attachment.blob).count;
+      if (attachment.length >= min_findable_attachment_bytes)
+        holders.push_back(holder_key(attachment, bodies[index]));
+    }
   });
+  for (const std::string& key : holders) transaction_.erase(key);
   for (const std::string& key : keys) transaction_.erase(key);
 }
 
@@ -151,6 +180,7 @@ void DatabaseTransaction::save_blob_uses() {
       continue;
     }
     erase(KeyKind::blob_use, blob);
+    if (use.absent || !use.stored) continue;
     state_.attachment_bytes -= use.size;
     if (use.size > max_inline_attachment_bytes) {
       outcome_.unused_blobs.push_back(blob);

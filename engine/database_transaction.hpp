@@ -45,6 +45,8 @@ class DatabaseTransaction {
   /// large to be inline, an entry in `staged`.
   using StagedBlobs = std::unordered_map<std::string, std::unique_ptr<StagedBlob>>;
   void put_body(Sequence sequence, const Document& document, const StagedBlobs& staged);
+  /// Stores the content of an attachment that was left on a server, if any revision still has it.
+  void fill_blob(const Attachment& attachment, const StagedBlobs& staged);
   std::vector<Attachment> attachments_of(Sequence body);
   void erase_bodies(std::span<const Sequence> bodies);
 
@@ -73,6 +75,8 @@ class DatabaseTransaction {
 
   void index_conflict(const OpenDocument& document);
   OpenBlob& blob_use(const std::string& blob);
+  void use_blob(const Attachment& attachment, const StagedBlobs& staged);
+  std::string holder_key(const Attachment& attachment, Sequence body) const;
   void save_blob_uses();
 
   Transaction& transaction_;

@@ -22,6 +22,17 @@ void check_document_id(std::string_view id);
 /// Throws Error "bad_request" for a name that is not UTF-8 or is in the reserved `_` space.
 void check_attachment_name(std::string_view name);
 
+/// Whether an attachment that is being written names its bytes by `blob`, and on whose word.
+enum class AttachmentClaim : uint8_t {
+  none,
+  /// A peer's. Content must match it, and without content the write fails as "missing_stub".
+  unchecked,
+  /// The database holds the bytes, and the writer may read them.
+  held,
+  /// They may stay on a server until somebody opens them.
+  elsewhere,
+};
+
 struct Attachment {
   std::string name;
   std::string content_type = "application/octet-stream";
@@ -33,8 +44,9 @@ struct Attachment {
   /// The plain bytes. Null makes this a stub: on a write, "as in the ancestor being extended"; on a read,
   /// not opened yet (see DocumentReader::open_attachment).
   ContentPtr content;
-  /// Storage's own name for the bytes. Set by reads; ignored by writes.
+  /// Storage's own name for the bytes: their SHA-256. Set by reads; ignored by writes that make no claim.
   std::string blob;
+  AttachmentClaim claim = AttachmentClaim::none;
 
   /// Only between parsing a multipart message's JSON and reaching this attachment's part.
   bool follows = false;

@@ -51,6 +51,12 @@ void read_bodies(const Snapshot& snapshot, uint64_t space, std::span<const Wante
   snapshot.get_many(keys, [&](size_t index, std::string_view value) { visit(positions[index], value); });
 }
 
+std::optional<BlobUse> find_blob_use(const Snapshot& snapshot, uint64_t space, std::string_view blob) {
+  std::string bytes;
+  if (!snapshot.get(make_key(space, KeyKind::blob_use, blob), bytes)) return std::nullopt;
+  return decode_blob_use(bytes);
+}
+
 }  // namespace
 
 void IdRange::resume_after(std::string_view id) {
@@ -139,11 +145,28 @@ size_t DocumentReader::batch_size() const {
 }
 
 ContentPtr DocumentReader::open_attachment(const Attachment& stub) const {
+  if (const auto use = find_blob_use(*snapshot_, space_, stub.blob); use && use->absent)
+    throw Error("attachment_elsewhere", concat("The attachment ", stub.name, " was left on the server."));
   if (stub.length > max_inline_attachment_bytes) return blobs_->open(space_, stub.blob, stub.length);
   std::string bytes;
   if (!snapshot_->get(make_key(space_, KeyKind::blob, stub.blob), bytes))
     throw_lost("attachment " + stub.name);
   return memory_content(std::move(bytes));
+}
+
+bool DocumentReader::holds_attachment(const Attachment& stub) const {
+  const std::optional<BlobUse> use = find_blob_use(*snapshot_, space_, stub.blob);
+  return use && !use->absent;
+}
+
+std::vector<BlobHolder> DocumentReader::holders_of(std::string_view blob, size_t limit) const {
+  std::vector<BlobHolder> holders;
+  snapshot_->scan(KeyRange::with_prefix(make_key(space_, KeyKind::blob_holder, blob)), Direction::descending,
+                  [&](std::string_view /*key*/, std::string_view value) {
+                    holders.push_back(decode_blob_holder(value));
+                    return holders.size() < limit;
+                  });
+  return holders;
 }
 
 std::vector<DocumentHead> DocumentReader::changes(Sequence from, size_t limit, Direction direction) const {

@@ -38,6 +38,12 @@ struct RevisionRef {
   Revision revision;
 };
 
+/// A revision that has some content among its attachments.
+struct BlobHolder {
+  std::string id;
+  RevId rev;
+};
+
 /// Ids in UTF-8 byte order, from `begin` up to, but without, `end`. key_after makes an end inclusive.
 struct IdRange {
   std::string begin;
@@ -73,8 +79,13 @@ class DocumentReader {
   std::vector<Document> load_winners(std::span<const DocumentHead> heads) const;
   /// How many documents to load at once so that, at this database's mean size, they take under a megabyte.
   size_t batch_size() const;
-  /// The bytes of a stub that came from this reader. The content may outlive the reader.
+  /// The bytes of a stub that came from this reader. The content may outlive the reader. Throws Error
+  /// "attachment_elsewhere" if they were left on a server: see open_or_fetch.
   ContentPtr open_attachment(const Attachment& stub) const;
+  /// Whether those bytes are here.
+  bool holds_attachment(const Attachment& stub) const;
+  /// Up to `limit` of the revisions that have this content, the latest written first.
+  std::vector<BlobHolder> holders_of(std::string_view blob, size_t limit) const;
 
   /// Up to `limit` documents, each at its latest change: those after `from`, or if descending, before it.
   std::vector<DocumentHead> changes(Sequence from, size_t limit,

@@ -144,6 +144,14 @@ void DocumentStore::write_async(std::vector<Document> documents, WriteMode mode,
       });
 }
 
+void DocumentStore::fill_attachment(Attachment attachment) {
+  attachment.claim = AttachmentClaim::unchecked;
+  DatabaseTransaction::StagedBlobs staged;
+  prepare_attachment(attachment, *storage_.blobs, staged);
+  storage_.committer.run(
+      job([&](DatabaseTransaction& transaction) { transaction.fill_blob(attachment, staged); }));
+}
+
 std::vector<Purge> DocumentStore::purge(const std::vector<Purge>& purges) {
   std::vector<Purge> purged;
   storage_.committer.run(job([&](DatabaseTransaction& transaction) {

@@ -74,6 +74,9 @@ class DocumentStore : public std::enable_shared_from_this<DocumentStore> {
   using WriteCallback = std::function<void(std::vector<WriteResult>, std::optional<Error>)>;
   void write_async(std::vector<Document> documents, WriteMode mode, WriteCallback done);
 
+  /// Keeps the content of a stub whose bytes were left on a server. Throws Error "content_mismatch".
+  void fill_attachment(Attachment attachment);
+
   /// Removes leaves without a trace. Returns, in order, the revisions that were leaves.
   std::vector<Purge> purge(const std::vector<Purge>& purges);
 

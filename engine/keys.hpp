@@ -20,6 +20,9 @@ enum class KeyKind : char {
   next_space = 2,
   database = 4,
   deleted_space = 6,
+  partial = 8,
+  // In a database's space, where the values above are free.
+  blob_holder = 6,
   // In any space.
   setting = 10,
   // In a database's space. Bodies come last, so that most new bytes land past the old ones.

@@ -1,6 +1,7 @@
 #include "engine/pending_write.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/revision_ids.hpp"
 #include "support/digest.hpp"
@@ -11,6 +12,10 @@ namespace coppice {
 namespace {
 
 Error conflict_over(const std::string& id) { return {"conflict", update_conflict().reason(), id}; }
+
+Error missing_stub(const Document& document, const Attachment& stub) {
+  return {"missing_stub", concat("Invalid attachment stub in ", document.id, " for ", stub.name)};
+}
 
 /// The number in a local document's revision, "0-N".
 uint64_t local_counter(const Document& document) {
@@ -33,7 +38,9 @@ void resolve_stubs(DatabaseTransaction& transaction, const RevTree& tree, std::s
                    Document& document) {
   std::unordered_map<std::string_view, Attachment*> stubs;
   for (Attachment& attachment : document.attachments) {
-    if (!attachment.content) stubs.emplace(attachment.name, &attachment);
+    if (attachment.content) continue;
+    if (attachment.claim == AttachmentClaim::unchecked) throw missing_stub(document, attachment);
+    if (attachment.claim == AttachmentClaim::none) stubs.emplace(attachment.name, &attachment);
   }
   for (size_t index = 0; index < ancestors.size() && !stubs.empty(); ++index) {
     const Revision* const ancestor = tree.find(ancestors[index]);
@@ -45,8 +52,7 @@ void resolve_stubs(DatabaseTransaction& transaction, const RevTree& tree, std::s
     }
   }
   for (const Attachment& attachment : document.attachments) {
-    if (!stubs.contains(attachment.name)) continue;
-    throw Error("missing_stub", concat("Invalid attachment stub in ", document.id, " for ", attachment.name));
+    if (stubs.contains(attachment.name)) throw missing_stub(document, attachment);
   }
 }
 
@@ -90,7 +96,7 @@ PendingWrite::PendingWrite(std::vector<Document> documents, WriteMode mode, Writ
         document.revs.end()) {
       throw bad_request(concat("The history of ", document.id, " skips a generation."));
     }
-    for (Attachment& attachment : document.attachments) prepare_attachment(attachment, blobs);
+    for (Attachment& attachment : document.attachments) prepare_attachment(attachment, blobs, staged_);
     by_id.emplace_back(document.id, index);
   }
 
@@ -102,7 +108,7 @@ PendingWrite::PendingWrite(std::vector<Document> documents, WriteMode mode, Writ
   }
 }
 
-void PendingWrite::prepare_attachment(Attachment& attachment, BlobStore& blobs) {
+void prepare_attachment(Attachment& attachment, BlobStore& blobs, DatabaseTransaction::StagedBlobs& staged) {
   check_attachment_name(attachment.name);
   if (!attachment.content) {
     if (attachment.follows)
@@ -117,11 +123,13 @@ void PendingWrite::prepare_attachment(Attachment& attachment, BlobStore& blobs) 
   });
   attachment.length = attachment.content->size();
   attachment.digest = "md5-" + to_base64(md5.finish());
-  attachment.blob = sha256.finish();
+  const std::string claimed = std::exchange(attachment.blob, sha256.finish());
+  if (attachment.claim != AttachmentClaim::none && claimed != attachment.blob)
+    throw Error("content_mismatch", concat("The attachment ", attachment.name, " was damaged on its way."));
   if (attachment.length <= max_inline_attachment_bytes) {
     attachment.content = memory_content(attachment.content->read_all());
-  } else if (!staged_.contains(attachment.blob)) {
-    staged_.emplace(attachment.blob, blobs.stage(*attachment.content));
+  } else if (!staged.contains(attachment.blob)) {
+    staged.emplace(attachment.blob, blobs.stage(*attachment.content));
   }
 }
 

@@ -7,6 +7,9 @@
 
 namespace coppice {
 
+/// Checks an attachment. If it has content, also hashes that, and stages it unless it is small or is staged.
+void prepare_attachment(Attachment& attachment, BlobStore& blobs, DatabaseTransaction::StagedBlobs& staged);
+
 /// Documents on their way into one commit. See DocumentStore::write.
 class PendingWrite {
  public:
@@ -27,7 +30,6 @@ class PendingWrite {
     Sequence body = 0;
   };
 
-  void prepare_attachment(Attachment& attachment, BlobStore& blobs);
   /// For each of ids_, whether it is no longer as expected.
   std::vector<bool> find_unexpected(std::span<const OpenDocument> stored) const;
   static void write_local(DatabaseTransaction& transaction, Document& document);

@@ -135,12 +135,25 @@ std::string encode_blob_use(const BlobUse& use) {
   std::string bytes;
   put_varint(bytes, use.count);
   put_varint(bytes, use.size);
+  if (use.absent) bytes += '\1';
   return bytes;
 }
 
 BlobUse decode_blob_use(std::string_view bytes) {
   ByteReader reader(bytes);
-  return {.count = reader.varint(), .size = reader.varint()};
+  return {.count = reader.varint(), .size = reader.varint(), .absent = !reader.empty()};
+}
+
+std::string encode_blob_holder(const Document& document) {
+  std::string bytes;
+  put_sized(bytes, document.id);
+  document.rev().encode(bytes);
+  return bytes;
+}
+
+BlobHolder decode_blob_holder(std::string_view bytes) {
+  ByteReader reader(bytes);
+  return {.id = std::string(reader.sized()), .rev = RevId::decode(reader)};
 }
 
 }  // namespace coppice

@@ -34,8 +34,15 @@ Document decode_local(std::string_view id, std::string_view bytes);
 struct BlobUse {
   uint64_t count = 0;
   uint64_t size = 0;
+  /// The bytes were left on a server.
+  bool absent = false;
 };
 std::string encode_blob_use(const BlobUse& use);
 BlobUse decode_blob_use(std::string_view bytes);
+
+/// Smaller content costs less to send again than to look for.
+inline constexpr uint64_t min_findable_attachment_bytes = 4096;
+std::string encode_blob_holder(const Document& document);
+BlobHolder decode_blob_holder(std::string_view bytes);
 
 }  // namespace coppice

@@ -181,7 +181,8 @@ void StorageCheck::check_attachment(Sequence body, const Attachment& attachment,
   if (is_new) {
     blob = read_blob(attachment);
     ++report.attachments;
-    found_.attachment_bytes += blob.size;
+    report.attachments_elsewhere += blob.is_elsewhere ? 1 : 0;
+    found_.attachment_bytes += blob.is_elsewhere ? 0 : blob.size;
   }
   ++blob.uses;
   const bool agrees = attachment.length == blob.size && attachment.digest == blob.digest;
@@ -202,6 +203,8 @@ StorageCheck::Blob StorageCheck::read_blob(const Attachment& attachment) const {
     blob.digest = "md5-" + to_base64(md5.finish());
     if (sha256.finish() != attachment.blob) blob.problem = "does not match its hash.";
   } catch (const Error& error) {
+    blob.is_elsewhere = error.name() == "attachment_elsewhere";
+    if (blob.is_elsewhere) return blob;
     // A snapshot does not hold on to files, and a compaction may have removed this one since.
     std::string use;
     if (store_.snapshot()->get(make_key(space_, KeyKind::blob_use, attachment.blob), use))

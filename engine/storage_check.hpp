@@ -38,6 +38,7 @@ class StorageCheck {
     uint64_t uses = 0;
     uint64_t size = 0;
     std::string digest;
+    bool is_elsewhere = false;
     /// Empty if they are sound.
     std::string problem;
   };

@@ -58,6 +58,8 @@ class BodySink {
 
   virtual void write(std::string_view bytes) = 0;
   virtual Response finish(Context& context) = 0;
+  /// The client has gone, and `last` had not been written yet. It must not throw.
+  virtual void cut_off(std::string_view /*last*/) {}
 };
 
 /// A reply, or word of how the reply will be made. The server adds the headers that every reply has, leaves

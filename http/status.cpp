@@ -9,6 +9,7 @@ constexpr std::pair<std::string_view, Status> error_statuses[] = {
     {"bad_request", Status::bad_request},
     {"compilation_error", Status::bad_request},
     {"content_md5_mismatch", Status::bad_request},
+    {"content_mismatch", Status::bad_request},
     {"database_name_too_long", Status::bad_request},
     {"doc_validation", Status::bad_request},
     {"illegal_database_name", Status::bad_request},
@@ -28,6 +29,7 @@ constexpr std::pair<std::string_view, Status> error_statuses[] = {
     {"request_timeout", Status::request_timeout},
     {"conflict", Status::conflict},
     {"gone", Status::gone},
+    {"attachment_gone", Status::gone},
 
     {"file_exists", Status::precondition_failed},
     {"diverged", Status::precondition_failed},
@@ -48,6 +50,7 @@ constexpr std::pair<std::string_view, Status> error_statuses[] = {
     {"bad_gateway", Status::bad_gateway},
     {"connection_failed", Status::bad_gateway},
     {"service_unavailable", Status::service_unavailable},
+    {"attachment_elsewhere", Status::service_unavailable},
     {"insufficient_storage", Status::insufficient_storage},
 
     // Mango has a name for each mistake.

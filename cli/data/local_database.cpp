@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/terminal.hpp"
+#include "database/attachments.hpp"
 #include "database/check.hpp"
 #include "database/conflicts.hpp"
 #include "database/find.hpp"
@@ -56,7 +57,7 @@ class LocalDatabase : public AnyDatabase {
   }
 
   ContentPtr attachment(const Document& document, const Attachment& stub) override {
-    if (!stub.blob.empty()) return database_.store().read().open_attachment(stub);
+    if (!stub.blob.empty()) return open_or_fetch(database_, database_.store().read(), document.id, stub);
     const ReadResult result =
         database_.get(document.id, document.rev(), {.attachments = true, .only_attachment = stub.name});
     for (const Attachment& stored : result.document.attachments) {

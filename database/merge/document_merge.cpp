@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "database/attachments.hpp"
 #include "support/random.hpp"
 
 namespace coppice {
@@ -142,7 +143,7 @@ NodeIndex DocumentMerge::add(Document& made) {
     Attachment& attachment = made.attachments[index];
     if (attachment.revpos) continue;
     attachment.revpos = kept.attachments[index].revpos = made.rev().generation();
-    if (!attachment.content) attachment.content = reader_.open_attachment(attachment);
+    if (!attachment.content) open_or_claim(reader_, attachment);
   }
   return node;
 }

@@ -1,6 +1,7 @@
 // One attachment at a time, streamed in both directions.
 #include <algorithm>
 
+#include "database/attachments.hpp"
 #include "database/folder.hpp"
 #include "http/routes.hpp"
 #include "http/routes/byte_ranges.hpp"
@@ -37,6 +38,9 @@ Response get_attachment(Context& context) {
   const Request& request = context.request();
   const Database& database = context.database();
   refuse_local_owner(context);
+  // The bytes may have to be fetched first.
+  if (context.on_loop() && !context.folder().attachment_origins().of(database.name()).empty())
+    return Response::on_pool(get_attachment);
   const std::string_view name = context.param("name");
   ReadResult found = database.get(context.param("docid"), revision_to_read(request),
                                   {.attachments = true, .only_attachment = name});

@@ -70,6 +70,7 @@ void Exchange::detach() {
 }
 
 void Exchange::dispose() {
+  if (sink_ && body_guard_ && !body_guard_->is_compressed()) sink_->cut_off(incoming_);
   sink_.reset();
   response_.stream_.reset();
 }
