@@ -18,6 +18,10 @@ foreach(folder support engine views database replicator http)
   endif()
 endforeach()
 
+add_executable(list_routes node/harness/list_routes.cpp)
+coppice_configure_target(list_routes)
+target_link_libraries(list_routes PRIVATE coppice_http)
+
 # The power-cut tests put their own file system beneath LevelDB.
 find_package(leveldb 1.23 REQUIRED)
 if(TARGET engine_tests)
