@@ -4,19 +4,22 @@ find_package(spdlog 1.10 REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
 find_package(Iconv REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBGIT2 REQUIRED IMPORTED_TARGET libgit2)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *.cpp)
+if(NOT LINUX)
+  list(FILTER sources EXCLUDE REGEX "^lazy/")
+endif()
 add_executable(coppice ${sources})
 coppice_configure_target(coppice)
 target_compile_definitions(coppice PRIVATE COPPICE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(coppice PRIVATE coppice_http CLI11::CLI11 spdlog::spdlog ICU::uc Iconv::Iconv
                                       ${CSV_LIBRARY})
 if(LINUX)
-  # See lazy_libcurl.cpp.
-  target_link_libraries(coppice PRIVATE CURL::libcurl ${CMAKE_DL_LIBS})
+  # See lazy/library.hpp.
+  target_link_libraries(coppice PRIVATE CURL::libcurl PkgConfig::LIBGIT2 ${CMAKE_DL_LIBS})
   target_link_options(coppice PRIVATE LINKER:--as-needed LINKER:--gc-sections)
-else()
-  set_source_files_properties(lazy_libcurl.cpp PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 set_target_properties(coppice PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 

@@ -1,7 +1,6 @@
-find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 # For its three-way merge of text.
 pkg_check_modules(LIBGIT2 REQUIRED IMPORTED_TARGET libgit2)
 
 coppice_add_library(database)
-target_link_libraries(coppice_database PUBLIC coppice_views PRIVATE OpenSSL::Crypto PkgConfig::LIBGIT2)
+target_link_libraries(coppice_database PUBLIC coppice_views PRIVATE PkgConfig::LIBGIT2)

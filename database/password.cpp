@@ -1,11 +1,7 @@
 #include "database/password.hpp"
 
-#include <openssl/crypto.h>
-#include <openssl/evp.h>
-
 #include "support/digest.hpp"
 #include "support/encoding.hpp"
-#include "support/error.hpp"
 #include "support/json_writer.hpp"
 #include "support/random.hpp"
 #include "support/text.hpp"
@@ -18,28 +14,20 @@ constexpr std::string_view pbkdf2_prefix = "-pbkdf2";
 /// What a hash that names no function was made with.
 constexpr std::string_view legacy_prf = "sha";
 
-const EVP_MD* find_prf(std::string_view name) {
-  if (name == "sha") return EVP_sha1();
-  if (name == "sha224") return EVP_sha224();
-  if (name == "sha256") return EVP_sha256();
-  if (name == "sha384") return EVP_sha384();
-  if (name == "sha512") return EVP_sha512();
-  return nullptr;
+std::optional<DigestKind> find_prf(std::string_view name) {
+  if (name == "sha") return DigestKind::sha1;
+  if (name == "sha224") return DigestKind::sha224;
+  if (name == "sha256") return DigestKind::sha256;
+  if (name == "sha384") return DigestKind::sha384;
+  if (name == "sha512") return DigestKind::sha512;
+  return std::nullopt;
 }
 
 std::string derive_key(const PasswordHash& hash, std::string_view password) {
   if (hash.scheme == PasswordHash::Scheme::simple) {
     return to_hex(digest(DigestKind::sha1, concat(password, hash.salt)));
   }
-  const EVP_MD* const prf = find_prf(hash.prf);
-  std::string key(static_cast<size_t>(EVP_MD_get_size(prf)), '\0');
-  if (PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()),
-                        reinterpret_cast<const unsigned char*>(hash.salt.data()),
-                        static_cast<int>(hash.salt.size()), static_cast<int>(hash.iterations), prf,
-                        static_cast<int>(key.size()), reinterpret_cast<unsigned char*>(key.data())) != 1) {
-    throw Error("unknown_error", "The password could not be hashed.");
-  }
-  return to_hex(key);
+  return to_hex(key_from_password(find_prf(hash.prf).value(), password, hash.salt, hash.iterations));
 }
 
 std::optional<PasswordHash> simple_hash(std::string_view key, std::string_view salt) {
@@ -97,8 +85,7 @@ std::optional<PasswordHash> PasswordHash::parse(std::string_view text) {
 }
 
 bool PasswordHash::verify(std::string_view password) const {
-  const std::string derived = derive_key(*this, password);
-  return derived.size() == key.size() && CRYPTO_memcmp(derived.data(), key.data(), key.size()) == 0;
+  return equals_secret(derive_key(*this, password), key);
 }
 
 void PasswordHash::write_fields(JsonWriter& writer) const {

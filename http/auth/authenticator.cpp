@@ -2,7 +2,6 @@
 
 #include "database/folder.hpp"
 #include "database/users.hpp"
-#include "http/auth/signatures.hpp"
 #include "support/digest.hpp"
 #include "support/log.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <cstdio>
 
-#include "http/auth/signatures.hpp"
 #include "support/dates.hpp"
+#include "support/digest.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -18,7 +18,7 @@ std::string signed_part(const SessionCookie& cookie) {
 }
 
 std::string sign(const SessionCookie& cookie, std::string_view salt, const CookieSettings& settings) {
-  return hmac(256, concat(settings.secret, salt), signed_part(cookie));
+  return hmac(DigestKind::sha256, concat(settings.secret, salt), signed_part(cookie));
 }
 
 }  // namespace

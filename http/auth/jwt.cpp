@@ -1,6 +1,7 @@
 #include "http/auth/jwt.hpp"
 
 #include "http/auth/signatures.hpp"
+#include "support/digest.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
@@ -39,7 +40,10 @@ bool is_signed(const JwtSettings& settings, JsonView header, std::string_view me
     if (algorithm.starts_with("HS")) {
       const std::string secret = from_base64(find_key(settings, "hmac", header)).value_or("");
       if (secret.empty()) throw bad_request("Not a valid key");
-      return equals_secret(hmac(bits, secret, message), signature);
+      const DigestKind kind = bits == 256   ? DigestKind::sha256
+                              : bits == 384 ? DigestKind::sha384
+                                            : DigestKind::sha512;
+      return equals_secret(hmac(kind, secret, message), signature);
     }
     if (algorithm.starts_with("RS")) {
       return verify_signature(KeyKind::rsa, bits, with_line_breaks(find_key(settings, "rsa", header)),

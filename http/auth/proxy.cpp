@@ -1,19 +1,20 @@
 #include "http/auth/proxy.hpp"
 
-#include "http/auth/signatures.hpp"
+#include "support/digest.hpp"
 #include "support/encoding.hpp"
 #include "support/text.hpp"
 
 namespace coppice::http {
 namespace {
 
-constexpr int sha1_bits = 160;
+constexpr size_t sha1_bytes = 20;
 
 /// The token is an HMAC of the name, in hex. Proxies set up for CouchDB before 3.3.2 make it with SHA-1.
 bool is_token_for(std::string_view name, std::string_view token, std::string_view secret) {
   const std::string mac = from_hex(token).value_or("");
   return !secret.empty() &&
-         equals_secret(mac, hmac(mac.size() * 8 == sha1_bits ? sha1_bits : 256, secret, name));
+         equals_secret(mac,
+                       hmac(mac.size() == sha1_bytes ? DigestKind::sha1 : DigestKind::sha256, secret, name));
 }
 
 }  // namespace

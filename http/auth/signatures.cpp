@@ -2,7 +2,6 @@
 
 #include <openssl/ec.h>
 #include <openssl/err.h>
-#include <openssl/hmac.h>
 #include <openssl/pem.h>
 
 #include <memory>
@@ -17,10 +16,7 @@ std::unique_ptr<Object, Free> own(Object* object, Free free) {
   return {object, free};
 }
 
-const EVP_MD* sha(int bits) {
-  if (bits == 160) return EVP_sha1();
-  return bits == 256 ? EVP_sha256() : bits == 384 ? EVP_sha384() : EVP_sha512();
-}
+const EVP_MD* sha(int bits) { return bits == 256 ? EVP_sha256() : bits == 384 ? EVP_sha384() : EVP_sha512(); }
 
 const unsigned char* bytes_of(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
@@ -39,20 +35,6 @@ std::string ecdsa_der(std::string_view joined) {
 }
 
 }  // namespace
-
-std::string hmac(int bits, std::string_view key, std::string_view message) {
-  unsigned char mac[EVP_MAX_MD_SIZE];
-  unsigned size = 0;
-  if (!HMAC(sha(bits), key.data(), static_cast<int>(key.size()), bytes_of(message), message.size(), mac,
-            &size)) {
-    throw Error("unknown_error", "OpenSSL could not compute an HMAC.");
-  }
-  return {reinterpret_cast<const char*>(mac), size};
-}
-
-bool equals_secret(std::string_view left, std::string_view right) {
-  return left.size() == right.size() && CRYPTO_memcmp(left.data(), right.data(), left.size()) == 0;
-}
 
 bool verify_signature(KeyKind kind, int bits, std::string_view pem, std::string_view message,
                       std::string_view signature) {

@@ -1,6 +1,7 @@
 #include <catch2/catch.hpp>
 #include <filesystem>
 
+#include "support/digest.hpp"
 #include "support/encoding.hpp"
 #include "support/log.hpp"
 #include "support/payload.hpp"
@@ -10,6 +11,19 @@
 
 namespace coppice {
 namespace {
+
+TEST_CASE("digests, HMACs and password keys are the standard ones", "[digest]") {
+  Hasher md5(DigestKind::md5);
+  CHECK(to_hex(md5.update("a").update({}).update("bc").finish()) == "900150983cd24fb0d6963f7d28e17f72");
+  CHECK(to_hex(md5.finish()) == "d41d8cd98f00b204e9800998ecf8427e");
+  CHECK(to_hex(hmac(DigestKind::sha1, {}, {})) == "fbdb1d1b18aa6c08324b7d64b71fb76370690e1d");
+  CHECK(to_hex(hmac(DigestKind::sha512, std::string(200, 'k'), "text"))
+            .starts_with("1e035a94da201ddf12da1331"));
+  CHECK(to_hex(key_from_password(DigestKind::sha1, "password", "salt", 2)) ==
+        "ea6c014dc72d6f8ccd1ed92ace1d41f0d8de8957");
+  CHECK(to_hex(key_from_password(DigestKind::sha224, "password", {}, 3))
+            .starts_with("41712200b6c2c86a4a4b3ebb"));
+}
 
 TEST_CASE("base64 reads back, and refuses what is not base64", "[encoding]") {
   for (size_t size = 0; size < 8; ++size) {

@@ -1,26 +1,14 @@
-// libcurl brings twenty other libraries, which cost every run of the program 4 MB and some milliseconds,
-// though a server or a command on a local folder may never connect to anything. These definitions stand in
-// for libcurl's, so the linker leaves it out, and they load it at the first call. A call to a function that
-// is not here still works: the linker then keeps libcurl.
+// libcurl brings twenty other libraries, and a server or a command on a local folder may never connect to
+// anything.
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include <cstdarg>
-#include <cstdio>
-#include <cstdlib>
 
-#include "cli/command.hpp"
+#include "cli/lazy/library.hpp"
 
 namespace {
 
-void* find_in_libcurl(const char* name) {
-  static void* const library = dlopen("libcurl.so.4", RTLD_NOW);
-  void* const function = library == nullptr ? nullptr : dlsym(library, name);
-  if (function != nullptr) return function;
-  // As the loader would have at the start. The callers are C functions, which cannot throw.
-  std::fprintf(stderr, "coppice: cannot load libcurl: %s\n", dlerror());
-  std::_Exit(static_cast<int>(coppice::cli::Exit::failure));
-}
+constexpr const char* library = "libcurl.so.4";
 
 /// The one argument after an option's number is of the type that the number's range gives.
 template <class Function, class Handle, class Option>
@@ -37,17 +25,6 @@ Handle first_parameter(CURLUcode (*)(Handle, Others...));
 using UrlToRead = decltype(first_parameter(&curl_url_get));
 
 }  // namespace
-
-#define REAL(name)                                                                        \
-  [] {                                                                                    \
-    static const auto real = reinterpret_cast<decltype(&(name))>(find_in_libcurl(#name)); \
-    return real;                                                                          \
-  }()
-
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists in parentheses.
-#define FORWARD(result, name, parameters, arguments) \
-  result name parameters { return REAL(name) arguments; }
-// NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
 FORWARD(CURLcode, curl_global_init, (long flags), (flags))
