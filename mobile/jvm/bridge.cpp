@@ -1,5 +1,7 @@
 #include "mobile/jvm/bridge.hpp"
 
+#include <cstring>
+
 namespace coppice::jvm {
 namespace {
 
@@ -84,6 +86,17 @@ jbyteArray to_java(JNIEnv* env, char* text) {
   jbyteArray array = new_bytes(env, text);
   coppice_free(text);
   return array;
+}
+
+jbyteArray to_java(JNIEnv* env, char* text, jbyteArray spare) {
+  if (text == nullptr) return nullptr;
+  const size_t size = strlen(text);
+  if (sizeof(jint) + size > static_cast<size_t>(env->GetArrayLength(spare))) return to_java(env, text);
+  const auto count = static_cast<jint>(size);
+  env->SetByteArrayRegion(spare, 0, sizeof count, reinterpret_cast<const jbyte*>(&count));
+  env->SetByteArrayRegion(spare, sizeof count, count, reinterpret_cast<const jbyte*>(text));
+  coppice_free(text);
+  return spare;
 }
 
 void throw_in_java(JNIEnv* env, coppice_error* error) {

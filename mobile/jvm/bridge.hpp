@@ -38,6 +38,8 @@ struct Handle {
 
 /// Frees `text`.
 jbyteArray to_java(JNIEnv* env, char* text);
+/// The same, but into the array of a SpareBytes if it fits.
+jbyteArray to_java(JNIEnv* env, char* text, jbyteArray spare);
 inline void to_java(JNIEnv* /*env*/, bool /*succeeded*/) {}
 inline jlong to_java(JNIEnv* /*env*/, void* handle) {
   return static_cast<jlong>(reinterpret_cast<uintptr_t>(handle));
@@ -65,9 +67,9 @@ Value from_java(JNIEnv* /*env*/, Plain<Value> plain) {
   return plain.value;
 }
 
-/// Calls a function of coppice.h, converting its arguments, its result and its error.
+/// Calls a function of coppice.h, converting its arguments and its error.
 template <class Function, class... Arguments>
-auto call(JNIEnv* env, Function function, Arguments... arguments) {
+auto call_for_c_result(JNIEnv* env, Function function, Arguments... arguments) {
   coppice_error* error = nullptr;
   decltype(function(from_java(env, arguments)..., &error)) result{};
   try {
@@ -76,7 +78,13 @@ auto call(JNIEnv* env, Function function, Arguments... arguments) {
     throw_out_of_memory(env);
   }
   if (error != nullptr) throw_in_java(env, error);
-  return to_java(env, result);
+  return result;
+}
+
+/// The same, converting its result too.
+template <class Function, class... Arguments>
+auto call(JNIEnv* env, Function function, Arguments... arguments) {
+  return to_java(env, call_for_c_result(env, function, arguments...));
 }
 
 }  // namespace coppice::jvm

@@ -30,10 +30,10 @@ COPPICE_NATIVE(void, fail)(JNIEnv* env, jclass, jlong output, jbyteArray reason)
   answer(env, coppice_fail, output, reason);
 }
 
-COPPICE_NATIVE(jbyteArray, next)(JNIEnv* env, jclass, jlong rows) {
+COPPICE_NATIVE(jbyteArray, next)(JNIEnv* env, jclass, jlong rows, jbyteArray spare) {
   char* row = nullptr;
   call(env, coppice_next, rows, Plain{&row});
-  return to_java(env, row);
+  return to_java(env, row, spare);
 }
 
 COPPICE_NATIVE(jint, read)(JNIEnv* env, jclass, jlong reader, jbyteArray buffer, jint offset, jint length) {
@@ -66,8 +66,9 @@ COPPICE_NATIVE(void, deleteDatabase)(JNIEnv* env, jclass, jlong db) {
 }
 COPPICE_NATIVE(void, compact)(JNIEnv* env, jclass, jlong db) { call(env, coppice_compact, db); }
 COPPICE_NATIVE(jbyteArray, info)(JNIEnv* env, jclass, jlong db) { return call(env, coppice_info, db); }
-COPPICE_NATIVE(jbyteArray, get)(JNIEnv* env, jclass, jlong db, jbyteArray id, jbyteArray options) {
-  return call(env, coppice_get, db, id, options);
+COPPICE_NATIVE(jbyteArray, get)(JNIEnv* env, jclass, jlong db, jbyteArray id, jbyteArray options,
+                                jbyteArray spare) {
+  return to_java(env, call_for_c_result(env, coppice_get, db, id, options), spare);
 }
 COPPICE_NATIVE(jbyteArray, put)(JNIEnv* env, jclass, jlong db, jbyteArray document) {
   return call(env, coppice_put, db, document);

@@ -54,6 +54,13 @@ public final class BindingTest {
     expect(errorOf(() -> db.put("{}\0 and more")), "bad_request");
     expect(errorOf(() -> db.put(null)), "bad_request");
     expectIn(thrownBy(() -> db.put(json("{'_" + TREE + "': 1}"))).getMessage(), TREE);
+
+    // On both sides of the size at which a result needs an array of its own.
+    for (int size = 8100; size < 8140; size++) {
+      String text = "x".repeat(size) + TREE;
+      db.put(json("{'_id': '" + size + "', 'text': '" + text + "'}"));
+      expect(db.get("" + size).endsWith(json("'text':'" + text + "'}")), true);
+    }
   }
 
   private static void callbacksThrowThrough(Database db) {

@@ -46,7 +46,8 @@ public final class Database extends Handle {
   }
 
   public String get(String id, String options) {
-    return text(Native.get(handle, name(id), bytes(options)));
+    SpareBytes spare = SpareBytes.ofThread();
+    return spare.text(Native.get(handle, name(id), bytes(options), spare.array));
   }
 
   /** Gives {@code {"id", "rev"}}, or throws "conflict". */

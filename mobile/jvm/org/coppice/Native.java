@@ -53,7 +53,7 @@ final class Native {
   static native void reply(long output, byte[] json);
   static native void emit(long output, byte[] key, byte[] value);
   static native void fail(long output, byte[] reason);
-  static native byte[] next(long rows);
+  static native byte[] next(long rows, byte[] spare);
   static native int read(long reader, byte[] buffer, int offset, int length);
   static native void write(long writer, byte[] bytes, int offset, int length);
   static native byte[] about();
@@ -63,7 +63,7 @@ final class Native {
   static native void deleteDatabase(long db);
   static native void compact(long db);
   static native byte[] info(long db);
-  static native byte[] get(long db, byte[] id, byte[] options);
+  static native byte[] get(long db, byte[] id, byte[] options, byte[] spare);
   static native byte[] put(long db, byte[] document);
   static native byte[] delete(long db, byte[] id, byte[] rev);
   static native byte[] putMany(long db, byte[] documents, byte[] options);

@@ -13,7 +13,8 @@ public final class Rows extends Handle implements Iterable<String> {
 
   /** Null after the last. */
   public String next() {
-    return Native.text(Native.next(handle));
+    SpareBytes spare = SpareBytes.ofThread();
+    return spare.text(Native.next(handle, spare.array));
   }
 
   /** What CouchDB sends beside the rows, such as total_rows, last_seq or bookmark. Ask after the last row. */
