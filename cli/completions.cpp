@@ -18,7 +18,7 @@ std::string with_escapes(std::string_view text, std::string_view special) {
 }
 
 /// One word, to any of the three shells.
-std::string quoted(std::string_view text) {
+std::string shell_word(std::string_view text) {
   std::string word = "'";
   for (const char character : text) word += character == '\'' ? "'\\''" : std::string(1, character);
   return word + '\'';
@@ -78,16 +78,16 @@ std::string zsh_specification(const Option& option, Commands commands) {
   const std::string words = words_for(option, commands);
   const std::string action = !words.empty() ? concat('(', words, ')') : takes_path(option) ? "_files" : " ";
   const std::string value = concat(':', with_escapes(option.value_name(), ":"), ':', action);
-  if (option.is_positional()) return quoted(option.is_required() ? value : ':' + value);
-  return quoted(concat(option.name(), '[', with_escapes(option.help, "[]\\"), ']',
-                       option.value_name().empty() ? "" : value));
+  if (option.is_positional()) return shell_word(option.is_required() ? value : ':' + value);
+  return shell_word(concat(option.name(), '[', with_escapes(option.help, "[]\\"), ']',
+                           option.value_name().empty() ? "" : value));
 }
 
 std::string zsh_script(Commands commands) {
   std::string summaries;
   std::string cases;
   for (const Command& command : commands) {
-    summaries += concat("      ", quoted(concat(command.name, ':', command.summary)), '\n');
+    summaries += concat("      ", shell_word(concat(command.name, ':', command.summary)), '\n');
     cases += concat("    ", command.name, ") _arguments");
     for (const Option& option : command.options) cases += " \\\n      " + zsh_specification(option, commands);
     cases += " ;;\n";
@@ -105,19 +105,19 @@ std::string fish_line(const Command& command, const Option& option, Commands com
   const std::string words = words_for(option, commands);
   if (option.is_positional() && words.empty()) return {};
   std::string line = concat("complete -c coppice -n '__fish_seen_subcommand_from ", command.name, '\'');
-  if (option.is_positional()) return concat(line, " -f -a ", quoted(words), '\n');
+  if (option.is_positional()) return concat(line, " -f -a ", shell_word(words), '\n');
   line += concat(" -l ", option.name().substr(2));
   if (option.letter != 0) line += concat(" -s ", option.letter);
   if (!option.value_name().empty()) line += takes_path(option) ? " -r" : " -x";
-  if (!words.empty()) line += " -a " + quoted(words);
-  return concat(line, " -d ", quoted(option.help), '\n');
+  if (!words.empty()) line += " -a " + shell_word(words);
+  return concat(line, " -d ", shell_word(option.help), '\n');
 }
 
 std::string fish_script(Commands commands) {
   std::string script;
   for (const Command& command : commands) {
     script += concat("complete -c coppice -n __fish_use_subcommand -f -a ", command.name, " -d ",
-                     quoted(command.summary), '\n');
+                     shell_word(command.summary), '\n');
     for (const Option& option : command.options) script += fish_line(command, option, commands);
   }
   return script;
