@@ -10,6 +10,8 @@ import { startServer, tempFolder } from './harness.js';
 import { contents } from './harness/awkward_documents.js';
 
 const server = await startServer();
+// couchbackup makes a temporary folder at each call, and never removes it.
+process.env.TMPDIR = tempFolder();
 
 /** couchbackup does not carry attachments, so there are none. */
 async function populatedDatabase() {

@@ -1,12 +1,10 @@
 // Documents that replicators have been known to lose or mangle, and a way to tell whether they arrived.
 import { createHash } from 'node:crypto';
 
-import { expectOk } from './client.js';
 import { Random } from './random.js';
+import { attachment, readEveryLeaf } from './replication.js';
 
 const ODD_IDS = ['a/b+é%2F', 'with space', 'query?x=1&y#z', 'quote"back\\slash', '日本語😀', '_design/plain'];
-
-const attachment = (type, bytes) => ({ content_type: type, data: Buffer.from(bytes).toString('base64') });
 
 /** Writes conflicts, tombstones, attachments and odd ids. Some ids are the same under every label. */
 export async function writeAwkwardDocuments(db, label) {
@@ -35,7 +33,7 @@ export async function writeAwkwardDocuments(db, label) {
       ...Array.from({ length: 60 }, (_, n) => branch(`${label}-wide`, 2, { n })),
       ...[1, 2].map((n) =>
         branch(`${label}-leaves`, 2, {
-          _attachments: { leaf: { ...attachment('x/y', `${label} ${n}`), revpos: 2 } },
+          _attachments: { leaf: { ...attachment(`${label} ${n}`, 'x/y'), revpos: 2 } },
         }),
       ),
     ],
@@ -45,9 +43,9 @@ export async function writeAwkwardDocuments(db, label) {
     {
       _id: `${label}-files`,
       _attachments: {
-        'notes.txt': attachment('text/plain', `${label} compresses well. `.repeat(5000)),
-        'dir/photo é.bin': attachment('application/octet-stream', random.bytes(300_000)),
-        empty: attachment('application/octet-stream', ''),
+        'notes.txt': attachment(`${label} compresses well. `.repeat(5000), 'text/plain'),
+        'dir/photo é.bin': attachment(random.bytes(300_000)),
+        empty: attachment(''),
       },
     },
   ]);
@@ -70,12 +68,7 @@ function comparable({ _attachments = {}, ...doc }) {
 }
 
 /** Every leaf of every document, with its history and attachments, by id and winner first. */
-export async function contents(db) {
-  const leaves = await db.leaves();
-  const docs = [...leaves].flatMap(([id, revs]) => revs.map((rev) => ({ id, rev })));
-  const { results } = await expectOk(db.post('/_bulk_get?revs=true&attachments=true', { docs }));
-  return groupById(results);
-}
+export const contents = async (db) => groupById(await readEveryLeaf(db));
 
 /** The results of a bulk get, in the form that `contents` gives. */
 export function groupById(results) {

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 
 import { expectOk } from './client.js';
-import { runCli } from './program.js';
+import { cli } from './commands.js';
 
 /** @typedef {import('./client.js').Database} Database */
 
@@ -65,12 +65,16 @@ export async function fillWithHardCases(db) {
   );
 }
 
-/** Every leaf with its history and attachments' bytes, by id and revision. @param {Database} db */
-async function contents(db) {
+/** A bulk get's results for every leaf, with its history and attachments' bytes. @param {Database} db */
+export async function readEveryLeaf(db) {
   const docs = [...(await db.leaves())].flatMap(([id, revs]) => revs.map((rev) => ({ id, rev })));
-  const { results } = await expectOk(db.post('/_bulk_get?revs=true&attachments=true', { docs }));
+  return (await expectOk(db.post('/_bulk_get?revs=true&attachments=true', { docs }))).results;
+}
+
+/** By id and revision. @param {Database} db */
+async function contents(db) {
   const all = new Map();
-  for (const { ok: doc } of results.flatMap((/** @type {any} */ result) => result.docs)) {
+  for (const { ok: doc } of (await readEveryLeaf(db)).flatMap((/** @type {any} */ result) => result.docs)) {
     // CouchDB's digest of a compressed attachment is not that of its plain bytes.
     for (const entry of Object.values(doc._attachments ?? {})) delete entry.digest;
     all.set(`${doc._id} ${doc._rev}`, doc);
@@ -101,8 +105,4 @@ export async function addMember(server, ...databases) {
 }
 
 /** Runs the program, which must succeed, and gives its output. @param {string[]} args */
-export async function succeed(...args) {
-  const { code, stdout, stderr } = await runCli(args);
-  assert.equal(code, 0, stderr);
-  return stdout;
-}
+export const succeed = (...args) => cli(args);
