@@ -120,9 +120,7 @@ class ImportReport {
   std::vector<std::string> notes() const {
     std::vector<std::string> texts;
     for (const CsvRecords::Column& column : columns()) {
-      if (column.doubt.empty()) continue;
-      texts.push_back(concat("The column `", column.name, "` is text, since ", column.doubt,
-                             ". If it is meant for numbers, give --types ", column.name, ":number."));
+      if (!column.doubt.empty()) texts.push_back(column.doubt);
     }
     return texts;
   }

@@ -32,9 +32,9 @@ bool is_plain_number(std::string_view cell) {
   return digits.size() <= max_exact_digits + 1 || to_json(JsonView::trusted(cell).number()).text() == cell;
 }
 
-/// Spreadsheets write these in capitals.
+/// Spreadsheets write TRUE, and Python True.
 bool is_boolean(std::string_view cell) {
-  return cell == "true" || cell == "false" || cell == "TRUE" || cell == "FALSE";
+  return equals_ignoring_case(cell, "true") || equals_ignoring_case(cell, "false");
 }
 
 std::optional<Json> as_json(std::string_view cell) {
@@ -42,10 +42,6 @@ std::optional<Json> as_json(std::string_view cell) {
   constexpr std::string_view starts = "{[\"-0123456789n";
   if (cell.empty() || starts.find(cell.front()) == std::string_view::npos) return std::nullopt;
   return Json::try_parse(cell);
-}
-
-bool is_number(std::string_view cell) {
-  return is_plain_number(cell) || as_json(cell).value_or(Json()).view().is_number();
 }
 
 bool starts_formula(std::string_view text) {
@@ -74,7 +70,7 @@ void TypeGuess::add(std::string_view cell) {
   if (cell.empty()) return;
   has_cells_ = true;
   all_numbers_ = all_numbers_ && is_plain_number(cell);
-  all_booleans_ = all_booleans_ && (cell == "true" || cell == "false");
+  all_booleans_ = all_booleans_ && is_boolean(cell);
 }
 
 ColumnType TypeGuess::type() const {
@@ -82,11 +78,18 @@ ColumnType TypeGuess::type() const {
   return all_numbers_ ? ColumnType::number : all_booleans_ ? ColumnType::boolean : ColumnType::text;
 }
 
+bool is_number(std::string_view cell) {
+  return is_plain_number(cell) || as_json(cell).value_or(Json()).view().is_number();
+}
+
 bool resembles_number(std::string_view cell) {
-  cell = trim(cell);
-  if (cell.starts_with('-')) cell.remove_prefix(1);
-  return cell.find_first_not_of("0123456789.,+$%()") == std::string_view::npos &&
-         cell.find_first_of("0123456789") != std::string_view::npos;
+  // By their bytes, which is near enough for a hint. Two of the spaces are no-break ones.
+  constexpr std::string_view around = "+-\u2212$€£¥%()., \u00a0\u202f";
+  constexpr std::string_view within = "0123456789.,' \u00a0\u202f";
+  const size_t first = cell.find_first_not_of(around);
+  if (first == std::string_view::npos) return false;
+  const std::string_view middle = cell.substr(first, cell.find_last_not_of(around) + 1 - first);
+  return middle.find_first_not_of(within) == std::string_view::npos || is_number(middle);
 }
 
 bool append_cell_value(std::string& out, std::string_view cell, ColumnType type) {

@@ -28,7 +28,7 @@ struct Heading {
   std::optional<ColumnType> type;
 };
 
-/// The type of a column that does not state one. It is text unless every cell is `true` or `false`, or every
+/// The type of a column that does not state one. It is text unless every cell is true or false, or every
 /// cell is a number that JavaScript would write back the same: so not 00501, 1.10, +1, 1e5 or 16 digits.
 class TypeGuess {
  public:
@@ -43,7 +43,9 @@ class TypeGuess {
   bool all_booleans_ = true;
 };
 
-/// Whether a person might take it for a number, as 00501, 1.50, 12,5 and $1,200.
+/// Whether it is one of JSON's numbers.
+bool is_number(std::string_view cell);
+/// Whether a person might take it for a number, as 00501, 1.50, 12,5, 1E+5 and €1 200.
 bool resembles_number(std::string_view cell);
 
 /// Appends the value of a cell that is not empty. False if it is not of that type.

@@ -47,13 +47,18 @@ class ColumnSurvey {
     if (cell.empty()) return;
     balance_ += resembles_number(cell) ? 1 : -1;
     guess_.add(cell);
-    if (!deciding_cell_.empty() || !guess_.rules_out_number()) return;
-    deciding_cell_ = concat("line ", line, " has `", cell.substr(0, longest_cell_shown), '`');
+    if (has_foreign_cell_ || !guess_.rules_out_number()) return;
+    has_foreign_cell_ = !is_number(trim(cell));
+    if (has_foreign_cell_ || deciding_cell_.empty())
+      deciding_cell_ = concat("line ", line, " has `", cell.substr(0, longest_cell_shown), '`');
   }
 
   void conclude(CsvRecords::Column& column) const {
     column.type = guess_.type();
-    if (balance_ > 0) column.doubt = deciding_cell_;
+    if (balance_ <= 0 || deciding_cell_.empty()) return;
+    column.doubt = concat(
+        "The column `", column.name, "` is text, since ", deciding_cell_, ". If it is meant for numbers, ",
+        has_foreign_cell_ ? "write them like -1234.5, and " : "", "give --types ", column.name, ":number.");
   }
 
  private:
@@ -61,6 +66,8 @@ class ColumnSurvey {
   /// The cells that resemble numbers, less the others.
   int64_t balance_ = 0;
   std::string deciding_cell_;
+  /// Whether some cell would be refused even if the column were said to hold numbers.
+  bool has_foreign_cell_ = false;
 };
 
 bool is_empty(const std::string& cell) { return cell.empty(); }
@@ -145,9 +152,13 @@ void CsvRecords::check_names(const CsvOptions& options) const {
 }
 
 void CsvRecords::require_column(const std::string& name) const {
-  if (std::none_of(columns_.begin(), columns_.end(),
-                   [&](const Column& column) { return column.name == name; }))
-    throw header_error(concat("has no column named `", name, "`."));
+  if (columns_.empty()) throw bad_request(concat(input_.name(), " has no rows, not even a header."));
+  std::string hint;
+  for (const Column& column : columns_) {
+    if (column.name == name) return;
+    if (equals_ignoring_case(column.name, name)) hint = concat(" It has `", column.name, "`.");
+  }
+  throw header_error(concat("has no column named `", name, "`.", hint));
 }
 
 std::string CsvRecords::misfit(const CsvRow& row) const {

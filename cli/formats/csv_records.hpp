@@ -28,7 +28,7 @@ class CsvRecords {
     std::string name;
     ColumnType type = ColumnType::text;
     bool is_guessed = false;
-    /// For a column that is guessed to be text though most of it resembles numbers: the cell that decided.
+    /// For a column that is guessed to be text though most of it resembles numbers: why, and what to do.
     std::string doubt;
   };
 

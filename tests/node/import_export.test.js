@@ -195,11 +195,13 @@ test('CSV is read as spreadsheets save it, and no guess changes a cell', async (
 
 test('a column of numbers that stays text says why', async () => {
   const { columns, notes } = await cliJson(['import', local()], {
-    input: 'a;b;c\n1;x;2024-01-02\n1,5;y;2024-01-03',
+    input: 'a;b;c;d;e;f\n1.50;x;2024-01-02;1.2E+01;€1\u00a0200;TRUE\n1,5;y;2024-01-03;1E+3;−7 €;False',
   });
-  assert.deepEqual(columns, { a: 'text', b: 'text', c: 'text' });
+  assert.deepEqual(columns, { a: 'text', b: 'text', c: 'text', d: 'text', e: 'text', f: 'boolean' });
   assert.deepEqual(notes, [
-    'The column `a` is text, since line 3 has `1,5`. If it is meant for numbers, give --types a:number.',
+    'The column `a` is text, since line 3 has `1,5`. If it is meant for numbers, write them like -1234.5, and give --types a:number.',
+    'The column `d` is text, since line 2 has `1.2E+01`. If it is meant for numbers, give --types d:number.',
+    'The column `e` is text, since line 2 has `€1\u00a0200`. If it is meant for numbers, write them like -1234.5, and give --types e:number.',
   ]);
 });
 
@@ -218,6 +220,8 @@ test('bad rows of CSV are reported by line, and a bad header imports nothing', a
     ['a,a\n1,2', /two columns named `a`/],
     ['Report,,\na,b,c\n1,2,3', /--skip 1/],
     ['a,b\n1,2', /no column named `c`/, '--id', 'c'],
+    ['ID,b\n1,2', /no column named `id`. It has `ID`/, '--id', 'id'],
+    ['', /has no rows/, '--id', 'id', '--format', 'csv'],
     ['PK\x03\x04\0\0', /is not text/],
   ]) {
     const { code, stderr } = await runCli(['import', `${folder}#db`, ...options], { input: content });
