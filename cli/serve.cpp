@@ -52,7 +52,7 @@ sigset_t block_stop_signals() {
   return signals;
 }
 
-/// Nothing can interrupt a script inside some built-in functions. Ending at any moment loses nothing that was
+/// A long query or a hung disk must not keep the process. Ending at any moment loses nothing that was
 /// acknowledged.
 void limit_time_to_stop() {
   std::thread([] {

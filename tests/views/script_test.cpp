@@ -242,6 +242,39 @@ TEST_CASE("a script that reaches a limit fails the call, even if it catches the 
   }
 }
 
+// ThreadSanitizer holds a signal back until code that it has instrumented runs.
+TEST_CASE("a script is stopped inside a built-in function, however it got there", "[script][signals]") {
+  const std::string_view body = GENERATE(
+      "search()", "new Array(4e9).indexOf(1)", "[].indexOf.call({__proto__: null, length: 2 ** 53}, 1)",
+      "new Array(2e5).fill().map((_, n) => n % 2 ? text : twin).sort()",
+      "for (;;) { try { text.includes('b'); new Date().getHours() } catch (e) {} }",
+      "'\\u0301\\u0316'.repeat(1e6).normalize()", "emit({get key() { search() }})", "emit({toJSON: search})",
+      "emit(new Proxy({}, {ownKeys: search}))", "throw {get reason() { search() }}",
+      "require('views/lib/slow')");
+  CAPTURE(body);
+  const std::string source = concat(R"(function (doc) {
+    const text = 'a'.repeat(2e6), twin = 'a'.repeat(2e6);
+    globalThis.search = () => text.indexOf('a'.repeat(1e6) + 'b');
+    if (doc.spins) {)",
+                                    body, "} emit('done') }");
+  const Json views =
+      json_object({{"lib", json_object({{"slow", "search()"}})}, {"v", json_object({{"map", source}})}});
+  const DesignDocument design = design_of(json_object({{"views", views}}));
+  ScriptPool pool({.timeout_ms = 50});
+  const auto map = [&](std::string_view json) {
+    return text_of(MapFunction(pool, design, design.views[0]).map(document_of(json)));
+  };
+
+  CHECK_THROWS_WITH(map(R"({"_id":"a","spins":true})"), Catch::Contains("timed out"));
+  pool.set_limits({});
+  CHECK(map(R"({"_id":"a"})") == R"("done" null; )");
+}
+
+TEST_CASE("a long id counts for each row that a map emits", "[script]") {
+  const std::string document = concat(R"({"_id":")", std::string(60'000, 'x'), "\"}");
+  CHECK_THROWS_WITH(map_body("for (let n = 0; n < 2000; n++) emit(n)", document), Catch::Contains("memory"));
+}
+
 TEST_CASE("after a limit is reached, and raised, the function works again", "[script]") {
   ScriptPool pool({.memory_bytes = 2 << 20});
   const DesignDocument design = design_with_view("doc => emit(new ArrayBuffer(4e6).byteLength)");

@@ -27,8 +27,10 @@ int32_t integer_member(JSContext* context, const Value& object, const char* name
 /// expression.
 std::string with_function_as_expression(JSContext* context, std::string source,
                                         const std::string& file_name) {
-  const JSValue compiled = JS_Eval(context, source.c_str(), source.size(), file_name.c_str(),
-                                   JS_EVAL_TYPE_GLOBAL | JS_EVAL_FLAG_COMPILE_ONLY);
+  const JSValue compiled = run_script(context, [&] {
+    return JS_Eval(context, source.c_str(), source.size(), file_name.c_str(),
+                   JS_EVAL_TYPE_GLOBAL | JS_EVAL_FLAG_COMPILE_ONLY);
+  });
   if (!JS_IsException(compiled)) {
     JS_FreeValue(context, compiled);
     return source;

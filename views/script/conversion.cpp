@@ -51,9 +51,12 @@ Value object_from_json(Runtime& runtime, JsonView json, Mutability mutability) {
 class Keys {
  public:
   Keys(JSContext* context, JSValue object) : context_(context) {
-    checked(JS_GetOwnPropertyNames(context, &keys_, &count_, object, JS_GPN_STRING_MASK | JS_GPN_ENUM_ONLY));
+    checked(run_script(context, [&] {
+      return JS_GetOwnPropertyNames(context, &keys_, &count_, object, JS_GPN_STRING_MASK | JS_GPN_ENUM_ONLY);
+    }));
   }
   ~Keys() {
+    if (is_abandoned(context_)) return;
     for (const JSPropertyEnum& key : all()) JS_FreeAtom(context_, key.atom);
     js_free(context_, keys_);
   }
@@ -86,14 +89,19 @@ class Stringifier {
       runtime_.check_limits(out_.size());
     }
     if (!JS_IsObject(value)) return write_primitive(value);
-    const Value method(context_, JS_GetProperty(context_, value, runtime_.known().to_json));
+    const Value method = property(value, runtime_.known().to_json);
     if (!JS_IsFunction(context_, method.get())) return write_container(value);
 
     const Value name =
         JS_IsUndefined(key) ? Value::string(context_, "") : Value(context_, JS_ToString(context_, key));
     JSValue argument = name.get();
-    const Value result(context_, JS_Call(context_, method.get(), value, 1, &argument));
+    const Value result =
+        Value::of_script(context_, [&] { return JS_Call(context_, method.get(), value, 1, &argument); });
     return JS_IsObject(result.get()) ? write_container(result.get()) : write_primitive(result.get());
+  }
+
+  Value property(JSValue object, JSAtom name) {
+    return {context_, runtime_.run([&] { return JS_GetProperty(context_, object, name); })};
   }
 
   bool write_primitive(JSValue value) {
@@ -143,19 +151,20 @@ class Stringifier {
 
   /// The primitive inside a Number, String or Boolean object. Any other object gives itself.
   Value unboxed(JSValue value) {
-    const Value method(context_, JS_GetPropertyStr(context_, value, "valueOf"));
+    const Value method = Value::copy(context_, value)["valueOf"];
     if (!JS_IsFunction(context_, method.get())) return Value::copy(context_, value);
-    return {context_, JS_Call(context_, method.get(), value, 0, nullptr)};
+    return Value::of_script(context_, [&] { return JS_Call(context_, method.get(), value, 0, nullptr); });
   }
 
   void write_array(JSValue array) {
     uint32_t length = 0;
-    const Value length_value(context_, JS_GetProperty(context_, array, runtime_.known().length));
-    checked(JS_ToUint32(context_, &length, length_value.get()));
+    const Value length_value = property(array, runtime_.known().length);
+    checked(runtime_.run([&] { return JS_ToUint32(context_, &length, length_value.get()); }));
     out_ += '[';
     for (uint32_t index = 0; index < length; ++index) {
       if (index > 0) out_ += ',';
-      const Value element(context_, JS_GetPropertyUint32(context_, array, index));
+      const Value element(context_,
+                          runtime_.run([&] { return JS_GetPropertyUint32(context_, array, index); }));
       if (!write(element.get(), JS_NewUint32(context_, index))) out_ += "null";
     }
     out_ += ']';
@@ -170,7 +179,7 @@ class Stringifier {
       if (start > first_member) out_ += ',';
       const Value name(context_, JS_AtomToString(context_, key.atom));
       write_key(Text(context_, name.get()));
-      const Value member(context_, JS_GetProperty(context_, object, key.atom));
+      const Value member = property(object, key.atom);
       if (!write(member.get(), name.get())) out_.resize(start);
     }
     out_ += '}';

@@ -71,6 +71,9 @@ std::span<const EmittedRow> MapFunction::map(const Document& document, std::stri
       append_json(sandbox.runtime(), sandbox.emitted()[index].get(), sandbox.output);
       ends_.push_back(sandbox.output.size());
     }
+    // An index stores the id with every row.
+    const uint64_t id_bytes = ends_.size() / 2 * document.id.size();
+    if (id_bytes > sandbox.runtime().limits().memory_bytes) sandbox.runtime().check_limits(id_bytes);
     sandbox.emitted().clear();
   });
   if (fault) {

@@ -113,6 +113,7 @@ LazyObject::LazyObject(Runtime& runtime, const Document* document, const Documen
 }
 
 LazyObject::~LazyObject() {
+  if (runtime_.is_abandoned()) return;
   if (handle_ && handle_->source) {
     const bool is_kept = static_cast<const JSRefCountHeader*>(JS_VALUE_GET_PTR(get()))->ref_count > 1;
     // This fails only in a runtime that has stopped, where no method of the handle gets as far as `whole`.

@@ -23,10 +23,8 @@ constexpr uint64_t max_stack_bytes = 3 << 20;
 constexpr uint64_t memory_grace_bytes = 8 << 20;
 // Filling a block this large takes far longer than a branch, so the clock is read for each.
 constexpr size_t large_block_bytes = 32 << 10;
-// QuickJS never asks inside a built-in function, so the clock is also read after this many of its steps.
-constexpr uint64_t steps_between_checks = 4096;
-// One that goes on allocating for this long after the stop is ended by a refusal.
-constexpr uint64_t grace_steps = 1 << 20;
+// Keeps a setting from overflowing the clock.
+constexpr uint64_t max_timeout_ms = uint64_t{30} * 24 * 3600 * 1000;
 
 }  // namespace
 
@@ -81,7 +79,7 @@ Runtime::Runtime(const ScriptLimits& limits) {
   JSRuntime* const runtime = JS_NewRuntime2(&allocator, this);
   context_ = runtime ? JS_NewContext(runtime) : nullptr;
   if (!context_) throw std::bad_alloc();
-  JS_SetContextOpaque(context_, this);
+  attach(context_);
   JS_SetInterruptHandler(runtime, interrupt, this);
 
   const Value sample(context_, JS_NewObject(context_));
@@ -89,30 +87,7 @@ Runtime::Runtime(const ScriptLimits& limits) {
             .plain_object_class = JS_GetClassID(sample.get()),
             .length = JS_NewAtom(context_, "length"),
             .to_json = JS_NewAtom(context_, "toJSON")};
-  watch_array_holes();
   set_limits(limits);
-}
-
-// `new Array(4e9).indexOf(1)` neither branches nor allocates, but looks for each hole among the array's
-// prototypes. So one of those is an empty object of ours, which throws once the time is up.
-void Runtime::watch_array_holes() {
-  static const JSClassID id = [] {
-    JSClassID fresh = JS_INVALID_CLASS_ID;
-    return JS_NewClassID(&fresh);
-  }();
-  static JSClassExoticMethods methods{.get_own_property = [](JSContext* context,
-                                                             JSPropertyDescriptor* /*found*/,
-                                                             JSValue /*object*/, JSAtom /*name*/) {
-    Runtime& self = of(context);
-    if (++self.steps_ % steps_between_checks != 0) return 0;
-    return self.shield([&] { self.check_limits(0); }) ? 0 : -1;
-  }};
-  const JSClassDef definition{.class_name = "Object", .exotic = &methods};
-  if (JS_NewClass(JS_GetRuntime(context_), id, &definition) < 0) throw std::bad_alloc();
-  const Value watcher(context_, JS_NewObjectProtoClass(context_, known_.object_prototype.get(), id));
-  const Value array(context_, JS_NewArray(context_));
-  const Value array_prototype(context_, JS_GetPrototype(context_, array.get()));
-  checked(JS_SetPrototype(context_, array_prototype.get(), watcher.get()));
 }
 
 void Runtime::set_limits(const ScriptLimits& limits) {
@@ -128,7 +103,9 @@ void Runtime::begin_call() {
   restart_clock();
 }
 
-void Runtime::restart_clock() { call_start_ = std::chrono::steady_clock::now(); }
+void Runtime::restart_clock() {
+  set_deadline(Clock::now() + std::chrono::milliseconds(std::min(limits_.timeout_ms, max_timeout_ms)));
+}
 
 void Runtime::check_limits(size_t bytes) {
   if (bytes > limits_.memory_bytes) breach_ = Breach::memory;
@@ -137,7 +114,7 @@ void Runtime::check_limits(size_t bytes) {
 
 void Runtime::throw_if_stopped() const {
   if (failure_) std::rethrow_exception(failure_);
-  if (breach_ == Breach::time) {
+  if (breach_ == Breach::time || (breach_ == Breach::none && is_overdue())) {
     throw Error(limit_error_name, concat("timed out after ", limits_.timeout_ms, " ms."));
   }
   if (breach_ == Breach::memory) {
@@ -146,11 +123,19 @@ void Runtime::throw_if_stopped() const {
 }
 
 bool Runtime::shield(FunctionRef<void()> body) noexcept {
+  bool succeeded = false;
+  uninterrupted([&] { succeeded = catch_all(body); });
+  return succeeded;
+}
+
+bool Runtime::catch_all(FunctionRef<void()> body) noexcept {
   try {
     throw_if_stopped();
     body();
     return true;
   } catch (const PendingException&) {
+    return false;
+  } catch (const Abandoned&) {
     return false;
   } catch (...) {
     failure_ = std::current_exception();
@@ -160,7 +145,9 @@ bool Runtime::shield(FunctionRef<void()> body) noexcept {
 }
 
 Value Runtime::evaluate(const std::string& code, const std::string& file_name) {
-  return {context_, JS_Eval(context_, code.c_str(), code.size(), file_name.c_str(), JS_EVAL_TYPE_GLOBAL)};
+  return Value::of_script(context_, [&] {
+    return JS_Eval(context_, code.c_str(), code.size(), file_name.c_str(), JS_EVAL_TYPE_GLOBAL);
+  });
 }
 
 int Runtime::interrupt(JSRuntime* runtime, void* self) {
@@ -173,30 +160,31 @@ int Runtime::interrupt(JSRuntime* runtime, void* self) {
 void* Runtime::reallocate(JSMallocState* state, void* bytes, size_t size) {
   auto& self = *static_cast<Runtime*>(state->opaque);
   void* result = nullptr;
-  if (size == 0) {
-    self.heap_.free(bytes);
-  } else if (const size_t held = Heap::size_of(bytes); size <= held || self.may_allocate(size - held)) {
-    result = self.heap_.resize(bytes, size);
-    if (!result) self.breach_ = Breach::memory;
-  }
+  self.uninterrupted([&] { result = self.resize(bytes, size); });
   // QuickJS times its collections by this.
   state->malloc_size = self.heap_.size();
+  return result;
+}
+
+void* Runtime::resize(void* bytes, size_t size) {
+  if (size == 0) {
+    heap_.free(bytes);
+    return nullptr;
+  }
+  if (const size_t held = Heap::size_of(bytes); size > held && !may_allocate(size - held)) return nullptr;
+  void* const result = heap_.resize(bytes, size);
+  if (!result) breach_ = Breach::memory;
   return result;
 }
 
 bool Runtime::may_allocate(size_t size) {
   if (size > limits_.memory_bytes || heap_.size() + size > limits_.memory_bytes) breach_ = Breach::memory;
   if (size >= large_block_bytes) return !must_stop();
-  if (++steps_ % steps_between_checks == 0) must_stop();
-  if (is_stopped() && ++steps_since_stop_ > grace_steps) return false;
   return heap_.size() < limits_.memory_bytes + memory_grace_bytes;
 }
 
 bool Runtime::must_stop() {
-  if (is_stopped()) return true;
-  const auto elapsed =
-      std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - call_start_);
-  if (static_cast<uint64_t>(elapsed.count()) > limits_.timeout_ms) breach_ = Breach::time;
+  if (!is_stopped() && Clock::now() > deadline()) breach_ = Breach::time;
   return is_stopped();
 }
 

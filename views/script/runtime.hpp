@@ -40,10 +40,10 @@ class Heap {
 };
 
 /// A QuickJS runtime and its one context, under limits. Values must be released before it is destroyed.
-class Runtime {
+class Runtime : public Preemptible {
  public:
   explicit Runtime(const ScriptLimits& limits);
-  static Runtime& of(JSContext* context) { return *static_cast<Runtime*>(JS_GetContextOpaque(context)); }
+  static Runtime& of(JSContext* context) { return static_cast<Runtime&>(Preemptible::of(context)); }
 
   JSContext* context() const { return context_; }
   size_t heap_size() const { return heap_.size(); }
@@ -57,7 +57,7 @@ class Runtime {
   void check_limits(size_t bytes);
 
   /// A runtime that has stopped runs nothing more: a limit was reached, or a callback failed.
-  bool is_stopped() const { return breach_ != Breach::none || failure_; }
+  bool is_stopped() const { return breach_ != Breach::none || failure_ || is_overdue(); }
   /// Throws the reason, if it has stopped.
   void throw_if_stopped() const;
 
@@ -82,17 +82,14 @@ class Runtime {
 
   static int interrupt(JSRuntime* runtime, void* self);
   static void* reallocate(JSMallocState* state, void* bytes, size_t size);
-  void watch_array_holes();
+  bool catch_all(FunctionRef<void()> body) noexcept;
+  void* resize(void* bytes, size_t size);
   bool may_allocate(size_t size);
   bool must_stop();
 
   Heap heap_;
   ScriptLimits limits_;
-  std::chrono::steady_clock::time_point call_start_;
   Breach breach_ = Breach::none;
-  /// Small allocations and look-ups of holes: all that shows of a long built-in function.
-  uint64_t steps_ = 0;
-  uint64_t steps_since_stop_ = 0;
   std::exception_ptr failure_;
   JSContext* context_ = nullptr;
   Known known_;

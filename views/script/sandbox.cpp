@@ -23,6 +23,13 @@ constexpr std::array<std::string_view, 7> role_names = {"map",    "reduce", "fil
 /// An index is rebuilt when its views or `views.lib` change, so its functions may depend on nothing else.
 bool builds_index(Role role) { return role == Role::map || role == Role::reduce; }
 
+std::optional<Fault> catch_fault(Runtime& runtime, FunctionRef<void()> body) try {
+  body();
+  return std::nullopt;
+} catch (const PendingException&) {
+  return Fault::take(runtime);
+}
+
 }  // namespace
 
 /// All that a script can reach outside its runtime.
@@ -145,13 +152,14 @@ void Sandbox::lend(const ScriptLimits& limits) {
 
 std::optional<Fault> Sandbox::attempt(FunctionRef<void()> body) {
   runtime_.begin_call();
+  const Runtime::Call watched(runtime_);
   emitted_.clear();
   std::optional<Fault> fault;
   try {
     try {
-      body();
-    } catch (const PendingException&) {
-      fault = Fault::take(runtime_);
+      fault = catch_fault(runtime_, body);
+    } catch (const Abandoned&) {
+      // The runtime has stopped, and knows why.
     }
     runtime_.throw_if_stopped();
   } catch (const Error& error) {
@@ -166,9 +174,10 @@ Value Sandbox::call(std::initializer_list<JSValue> arguments) {
   const bool has_driver = JS_IsObject(driver_.get());
   std::array<JSValue, max_arguments> passed{function_.get()};
   JSValue* const end = std::copy(arguments.begin(), arguments.end(), passed.data() + (has_driver ? 1 : 0));
-  return {context,
-          JS_Call(context, (has_driver ? driver_ : function_).get(), this_ ? this_->get() : JS_UNDEFINED,
-                  static_cast<int>(end - passed.data()), passed.data())};
+  return Value::of_script(context, [&] {
+    return JS_Call(context, (has_driver ? driver_ : function_).get(), this_ ? this_->get() : JS_UNDEFINED,
+                   static_cast<int>(end - passed.data()), passed.data());
+  });
 }
 
 void Sandbox::log_fault(const Fault& fault, std::string_view circumstance) {

@@ -6,6 +6,7 @@
 
 #include "support/text.hpp"
 #include "views/script/sandbox.hpp"
+#include "views/script/turns.hpp"
 
 namespace coppice {
 namespace script {
@@ -60,6 +61,8 @@ class Shelf {
     }
   }
 
+  Turns turns;
+
  private:
   using Sandboxes = std::list<std::unique_ptr<Sandbox>>;
 
@@ -70,7 +73,12 @@ class Shelf {
   size_t idle_bytes_ = 0;
 };
 
-void SandboxReturn::operator()(Sandbox* sandbox) const { shelf->put(std::unique_ptr<Sandbox>(sandbox)); }
+void SandboxReturn::operator()(Sandbox* sandbox) const {
+  if (turn)
+    shelf->turns.give_back(
+        turn, sandbox->runtime().is_stopped() ? Turns::Ending::stopped : Turns::Ending::finished);
+  shelf->put(std::unique_ptr<Sandbox>(sandbox));
+}
 
 }  // namespace script
 
@@ -101,9 +109,18 @@ script::Lease ScriptPool::borrow(const DesignDocument& design, script::Role role
     throw Error("unknown_query_language",
                 concat(design.id, " is in ", design.language, ", but only JavaScript functions can be run."));
   }
-  std::unique_ptr<script::Sandbox> sandbox = shelf_->take(design, role, name);
-  if (!sandbox) sandbox = std::make_unique<script::Sandbox>(design, role, name, source, limits());
-  return {sandbox.release(), script::SandboxReturn{shelf_.get()}};
+  // Indexes have threads of their own, and must not fail because requests are slow.
+  const bool is_for_index = role == script::Role::map || role == script::Role::reduce;
+  const void* const turn = is_for_index ? nullptr : design.json.get();
+  if (turn) shelf_->turns.take(turn, design.id);
+  try {
+    std::unique_ptr<script::Sandbox> sandbox = shelf_->take(design, role, name);
+    if (!sandbox) sandbox = std::make_unique<script::Sandbox>(design, role, name, source, limits());
+    return {sandbox.release(), script::SandboxReturn{shelf_.get(), turn}};
+  } catch (...) {
+    if (turn) shelf_->turns.give_back(turn, script::Turns::Ending::stopped);
+    throw;
+  }
 }
 
 }  // namespace coppice

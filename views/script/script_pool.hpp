@@ -13,8 +13,7 @@
 // throws has no rows for that document. Running out of time or memory depends on the machine and the moment.
 // So a script cannot catch it, and the call throws Error "os_process_error". An index must then stop at the
 // document before and report the error: skipping it would make replicas, and rebuilds, disagree in silence.
-// QuickJS looks at the clock between a script's steps and inside regular expressions, but not inside one call
-// of another built-in function.
+// A built-in function that runs long is ended by force: see preemptible.hpp.
 namespace coppice {
 
 struct DesignDocument;
@@ -42,6 +41,8 @@ enum class Role { map, reduce, filter, validate, update, show, list };
 /// Puts a sandbox back in its pool.
 struct SandboxReturn {
   Shelf* shelf = nullptr;
+  /// See Turns. Null if it took none.
+  const void* turn = nullptr;
   void operator()(Sandbox* sandbox) const;
 };
 
@@ -67,7 +68,7 @@ class ScriptPool {
   void check(const DesignDocument& design);
 
   /// A compiled function that nobody else is using. Throws Error "compilation_error" or
-  /// "unknown_query_language".
+  /// "unknown_query_language", or "service_unavailable" while many calls of it are stuck.
   script::Lease borrow(const DesignDocument& design, script::Role role, std::string_view name,
                        std::string_view source);
 
