@@ -35,6 +35,8 @@ class Context {
   /// Already authenticated.
   const User& user() const { return user_; }
   Credentials credentials() const { return credentials_; }
+  /// For a password or a cookie: it differs once the password has changed.
+  const std::string& password_salt() const { return password_salt_; }
   /// The path's {db} as this user, opened at the first call. Throws what Folder::open throws.
   const Database& database();
 
@@ -68,6 +70,7 @@ class Context {
   std::shared_ptr<const ServerSettings> settings_;
   User user_;
   Credentials credentials_ = Credentials::none;
+  std::string password_salt_;
   /// Until database_checked_ is set, this is left from the connection's last request.
   std::optional<Database> database_;
   bool database_checked_ = false;

@@ -101,6 +101,7 @@ Response Dispatcher::authenticate(Exchange& exchange, RememberedUser proof) {
       [this, &exchange, proof = std::move(proof)](Context&, const Login* login) mutable {
         if (!login) throw wrong_password();
         proof.user = login->user;
+        proof.password_salt = login->salt;
         proof.credentials = Credentials::basic;
         return accept(exchange, std::move(proof));
       });
@@ -124,6 +125,7 @@ bool Dispatcher::accept_cookie(Exchange& exchange, RememberedUser& proof) const 
   std::optional<Login> login = services_.authenticator.check_cookie(cookie, exchange.settings());
   if (!login) return false;
   proof.user = std::move(login->user);
+  proof.password_salt = login->salt;
   proof.credentials = Credentials::cookie;
   proof.until = cookie.issued_at + static_cast<std::time_t>(settings.lifetime_seconds / renewal_fraction) + 1;
   if (proof.until <= std::time(nullptr)) {
@@ -141,6 +143,7 @@ Response Dispatcher::accept(Exchange& exchange, RememberedUser proof) {
 Response Dispatcher::route(Exchange& exchange) {
   exchange.user_ = exchange.remembered_user().user;
   exchange.credentials_ = exchange.remembered_user().credentials;
+  exchange.password_salt_ = exchange.remembered_user().password_salt;
   require_valid_user(exchange);
 
   const Route& route = router_.match(exchange.request(), exchange.params_, exchange.param_storage_);

@@ -5,6 +5,7 @@
 #include "database/folder.hpp"
 #include "database/users.hpp"
 #include "http/config.hpp"
+#include "http/server_settings.hpp"
 
 namespace coppice::http {
 namespace {
@@ -18,7 +19,11 @@ void AccountWatch::check() {
   // Those who come with a token, or by a proxy, have their accounts elsewhere.
   if (context_.credentials() != Credentials::basic && context_.credentials() != Credentials::cookie) return;
   if (user.is_server_admin()) {
-    if (!context_.config().get("admins", *user.name)) throw account_changed();
+    const ConfigSection& admins_then = context_.settings().admins;
+    const auto password_then = admins_then.find(*user.name);
+    if (password_then == admins_then.end() ||
+        context_.config().get("admins", *user.name) != password_then->second)
+      throw account_changed();
     return;
   }
   Folder& folder = context_.folder();
@@ -27,7 +32,9 @@ void AccountWatch::check() {
   if (checked_at_ == latest) return;
   const std::optional<Account> account = find_account(folder, *user.name);
   const auto is_kept = [&](const std::string& role) { return account->user.has_role(role); };
-  if (!account || !std::all_of(user.roles.begin(), user.roles.end(), is_kept)) {
+  const bool has_same_password =
+      account && account->password && account->password->salt == context_.password_salt();
+  if (!has_same_password || !std::all_of(user.roles.begin(), user.roles.end(), is_kept)) {
     throw account_changed();
   }
   checked_at_ = latest;

@@ -6,7 +6,8 @@
 
 namespace coppice::http {
 
-/// A feed outlasts the check of its credentials. This notices when the account has gone, or has lost a role.
+/// A feed outlasts the check of its credentials. This notices when the account has gone, has lost a role, or
+/// has a new password.
 class AccountWatch {
  public:
   explicit AccountWatch(const Context& context) : context_(context) {}

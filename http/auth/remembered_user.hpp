@@ -13,6 +13,8 @@ struct RememberedUser {
   std::string cookie;
   User user;
   Credentials credentials = Credentials::none;
+  /// See Login.
+  std::string password_salt;
   /// Authenticator::generation, from before the proof was checked.
   uint64_t generation = 0;
   std::time_t until = 0;
