@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/write_limits.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/json_writer.hpp"
@@ -21,6 +22,8 @@ constexpr std::array<std::string_view, 6> body_fields = {"_access",
                                                          "_replication_state_reason",
                                                          "_replication_state_time"};
 
+constexpr size_t max_spare_bytes = 1024;
+
 Error invalid_document(std::string reason) { return {"doc_validation", std::move(reason)}; }
 
 std::vector<RevId> parse_revisions(JsonView revisions) {
@@ -29,7 +32,10 @@ std::vector<RevId> parse_revisions(JsonView revisions) {
   if (!start) throw invalid_document("_revisions.start isn't an integer.");
   if (!ids.is_array()) throw invalid_document("_revisions.ids isn't a array.");
 
+  const size_t length = ids.size();
+  check_history_length(length);
   std::vector<RevId> revs;
+  revs.reserve(length);
   std::string scratch;
   int64_t generation = *start;
   for (const JsonView hash : ids.elements()) {
@@ -88,7 +94,10 @@ bool take_special_field(Document& document, const JsonMember& member, JsonView& 
   } else if (name == "_deleted" && value.is_boolean()) {
     document.deleted = value.is_true();
   } else if (name == "_attachments" && value.is_object()) {
-    for (const JsonMember& entry : value.members()) document.attachments.push_back(parse_attachment(entry));
+    for (const JsonMember& entry : value.members()) {
+      check_attachment_count(document.attachments.size() + 1);
+      document.attachments.push_back(parse_attachment(entry));
+    }
   } else if (std::find(body_fields.begin(), body_fields.end(), name) != body_fields.end()) {
     return false;
   } else if (std::find(dropped_fields.begin(), dropped_fields.end(), name) == dropped_fields.end()) {
@@ -173,6 +182,8 @@ Document parse_document(JsonView json) {
   end_run();
   if (document.body.size() > 1) document.body.pop_back();
   document.body += '}';
+  // Most of the room was for a long history, or for attachments.
+  if (document.body.capacity() - document.body.size() > max_spare_bytes) document.body.shrink_to_fit();
   if (revisions.exists()) document.revs = parse_revisions(revisions);
   return document;
 }

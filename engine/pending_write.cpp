@@ -170,6 +170,8 @@ void PendingWrite::apply(DatabaseTransaction& transaction) {
     for (const Sequence body : document.record.tree.stem(transaction.state().revs_limit))
       stemmed_bodies.push_back(body);
     transaction.save(document);
+    // The batch grows into the memory that long histories give back.
+    document.record.tree = {};
   }
   transaction.erase_bodies(stemmed_bodies);
   for (size_t index = 0; index < documents_.size(); ++index) {

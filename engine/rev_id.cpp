@@ -14,17 +14,25 @@ namespace {
 
 /// Leaves room for the form bit when stored, and for edits after it, and JavaScript can still count to it.
 constexpr uint64_t max_generation = uint64_t{1} << 53;
+/// Hashes are 32 digits long, or 64 at most, and every row of a feed repeats one.
+constexpr size_t max_hash_bytes = 1024;
+
+bool is_possible(uint64_t generation, std::string_view hash) {
+  return generation <= max_generation && hash.size() <= max_hash_bytes;
+}
 
 }  // namespace
 
 RevId::RevId(uint64_t generation, std::string_view hash) : generation_(generation), form_(Form::packed) {
-  if (generation > max_generation) throw bad_request("Invalid rev format");
+  if (!is_possible(generation, hash)) throw bad_request("Invalid rev format");
   if (hash.size() == 2 * packed_.size() && decode_hex(hash, packed_.data())) return;
   form_ = Form::text;
   text_ = std::make_shared<const std::string>(hash);
 }
 
 RevId RevId::from_digest(uint64_t generation, std::string_view digest) {
+  // No peer could parse it, so it would stop every replication that met it.
+  if (generation > max_generation) throw bad_request("A revision's generation is too high.");
   RevId rev;
   rev.generation_ = generation;
   rev.form_ = Form::packed;
@@ -90,8 +98,10 @@ void RevId::encode(std::string& out) const {
 
 RevId RevId::decode(ByteReader& reader) {
   const uint64_t tagged = reader.varint();
-  if (tagged & 1) return {tagged >> 1, reader.sized()};
-  return from_digest(tagged >> 1, reader.bytes(16));
+  const bool is_text = (tagged & 1) != 0;
+  const std::string_view hash = is_text ? reader.sized() : reader.bytes(16);
+  if (!is_possible(tagged >> 1, hash)) throw corruption("A stored revision is impossible.");
+  return is_text ? RevId(tagged >> 1, hash) : from_digest(tagged >> 1, hash);
 }
 
 std::strong_ordering RevId::operator<=>(const RevId& other) const {

@@ -12,6 +12,9 @@ namespace {
 // Below either of these, searching the nodes one by one is quicker than building an index.
 constexpr size_t nodes_worth_indexing = 24;
 constexpr size_t searches_worth_indexing = 24;
+// Telling whether new ancestry will last takes a pass over the tree, which a batch could ask for once for
+// each node. In a tree larger than this it counts as a change, which costs at most a row in the feed.
+constexpr size_t max_nodes_searched_for_replay = 4096;
 
 bool wins_over(const Revision& one, const Revision& other) {
   return one.deleted != other.deleted ? other.deleted : one.id > other.id;
@@ -67,7 +70,8 @@ MergeOutcome RevTree::merge(const RevPath& path, uint64_t limit) {
     child = parent;
   }
   if (!outcome.changed && first_extended != none) {
-    outcome.changed = !outcome.superseded.empty() || keeps_parent_of(first_extended, limit);
+    const bool is_vast = nodes_.size() > path.newest_first.size() + max_nodes_searched_for_replay;
+    outcome.changed = !outcome.superseded.empty() || is_vast || keeps_parent_of(first_extended, limit);
   }
   return outcome;
 }

@@ -1,12 +1,10 @@
 // Writing many documents at once, and asking beforehand which are needed.
+#include "engine/write_limits.hpp"
 #include "http/routes.hpp"
 #include "http/routes/document_request.hpp"
 
 namespace coppice::http {
 namespace {
-
-/// A commit is built in memory, at about half a kilobyte for even an empty document.
-constexpr size_t max_bulk_documents = 500'000;
 
 struct BulkWrite {
   std::vector<Document> documents;
@@ -33,11 +31,9 @@ BulkWrite parse_bulk_write(const Request& request) {
   }
   if (!docs.exists()) throw bad_request("POST body must include `docs` parameter.");
   if (!docs.is_array()) throw bad_request("`docs` parameter must be an array.");
-  for (const JsonView document : docs.elements()) {
-    if (write.documents.size() == max_bulk_documents)
-      throw Error("too_large", concat("A request may write at most ", max_bulk_documents, " documents."));
-    write.documents.push_back(parse_document(document));
-  }
+  WriteTally tally;
+  for (const JsonView document : docs.elements())
+    tally.add(write.documents.emplace_back(parse_document(document)));
   return write;
 }
 

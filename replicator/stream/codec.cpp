@@ -1,6 +1,7 @@
 #include "replicator/stream/codec.hpp"
 
 #include "engine/document_json.hpp"
+#include "engine/write_limits.hpp"
 #include "support/text.hpp"
 
 namespace coppice::replication {
@@ -52,6 +53,7 @@ std::vector<RevId> read_history(ByteReader& reader, bool as_text) {
   const size_t count = reader.count();
   if (count == 0 || count - 1 > newest || newest > INT64_MAX)
     throw malformed("a history has impossible generations");
+  check_history_length(count);
   std::vector<RevId> revs;
   revs.reserve(std::min(count, reader.rest().size() / digest_bytes));
   for (size_t age = 0; age < count; ++age) {
@@ -90,7 +92,9 @@ Parcel read_parcel(ByteReader& reader) {
 
 Revisions read_revisions(ByteReader& reader) {
   Revisions revisions{.id = read_id(reader)};
-  for (size_t left = reader.count(); left > 0; --left) revisions.revs.push_back(read_text_rev(reader));
+  const size_t count = reader.count();
+  if (count > max_history_length) throw malformed("a document is listed with too many revisions");
+  while (revisions.revs.size() < count) revisions.revs.push_back(read_text_rev(reader));
   if (revisions.revs.empty()) throw malformed("a document is listed without revisions");
   return revisions;
 }

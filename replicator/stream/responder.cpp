@@ -1,6 +1,7 @@
 #include "replicator/stream/responder.hpp"
 
 #include "database/folder.hpp"
+#include "engine/write_limits.hpp"
 #include "replicator/local/operations.hpp"
 
 namespace coppice::replication {
@@ -16,11 +17,13 @@ RequestMessage parse_request(std::string_view bytes, const std::string& spool_fo
   const Json* message = first ? std::get_if<Json>(&*first) : nullptr;
   RequestMessage request = read_request(message ? message->view() : JsonView());
   auto* const store = std::get_if<StoreParcels>(&request.ask);
+  WriteTally tally;
   while (std::optional<Record> record = reader.next()) {
     auto* const parcel = std::get_if<Parcel>(&*record);
     if (!store || !parcel) throw bad_request("The stream has a record that its request does not take.");
     if (store->parcels.size() == most_parcels_per_request)
       throw Error("too_large", "The stream has too many revisions.");
+    tally.add(parcel->document);
     store->parcels.push_back(std::move(*parcel));
   }
   if (!reader.is_finished()) throw bad_request("The stream is cut short.");
