@@ -51,6 +51,7 @@ constexpr std::pair<std::string_view, Status> error_statuses[] = {
     {"connection_failed", Status::bad_gateway},
     {"service_unavailable", Status::service_unavailable},
     {"attachment_elsewhere", Status::service_unavailable},
+    {"out_of_memory", Status::service_unavailable},
     {"insufficient_storage", Status::insufficient_storage},
 
     // Mango has a name for each mistake.

@@ -1,4 +1,5 @@
 #include "support/error.hpp"
+#include <new>
 
 namespace coppice {
 
@@ -7,6 +8,8 @@ Error current_error() {
     throw;
   } catch (const Error& error) {
     return error;
+  } catch (const std::bad_alloc&) {
+    return {"out_of_memory", "There is not enough memory."};
   } catch (const std::exception& error) {
     return {"unknown_error", error.what()};
   } catch (...) {

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -32,6 +33,15 @@ struct ThreadPool::State {
     sleepers.back()->woken = true;
     sleepers.back()->wake.notify_one();
     sleepers.pop_back();
+  }
+
+  /// Where the system allows no more threads, the task waits for one of those that there are.
+  void start_thread() try {
+    threads.emplace_back([this] { work(); });
+  } catch (const std::system_error&) {
+    if (!threads.empty()) return;
+    tasks.pop_back();
+    throw;
   }
 
   static void run(const std::function<void()>& task) {
@@ -85,7 +95,7 @@ void ThreadPool::post(std::function<void()> task) {
   if (!state_->sleepers.empty()) {
     state_->wake_one();
   } else if (state_->threads.size() < state_->max_threads) {
-    state_->threads.emplace_back([state = state_.get()] { state->work(); });
+    state_->start_thread();
   }
 }
 

@@ -22,7 +22,11 @@ Connection::Connection(Loop& loop, const Accepted& accepted)
 Connection::~Connection() = default;
 
 void Connection::on_bytes(std::string_view bytes) {
-  last_input_at_ = loop_.now();
+  uncounted_input_ += bytes.size();
+  if (phase_ != Phase::exchanging || uncounted_input_ >= min_body_progress_bytes) {
+    last_input_at_ = loop_.now();
+    uncounted_input_ = 0;
+  }
   if (!input_.empty()) {
     input_ += bytes;
     return resume();
@@ -151,7 +155,8 @@ void Connection::check_deadlines(uint64_t timeout_ms) {
       if (!exchange_->wants_body()) {
         last_input_at_ = now;
       } else if (silent_for > timeout_ms) {
-        std::shared_ptr(exchange_)->fail({"request_timeout", "The request's body stopped arriving."});
+        std::shared_ptr(exchange_)->fail(
+            {"request_timeout", "The request's body stopped arriving, or is too slow."});
         resume();
       }
       break;

@@ -82,6 +82,8 @@ class Connection final : SocketEvents {
   uint64_t last_input_at_;
   uint64_t last_output_at_;
   size_t waiting_at_last_check_ = 0;
+  /// What has come of a body since `last_input_at_`.
+  size_t uncounted_input_ = 0;
 };
 
 }  // namespace coppice::http

@@ -10,6 +10,12 @@
 // The request's side: handlers and the body. The reply's side is in exchange_reply.cpp.
 namespace coppice::http {
 
+namespace {
+
+Error overloaded() { return {"service_unavailable", "The server is overloaded. Try again shortly."}; }
+
+}  // namespace
+
 Exchange::Exchange(Loop& loop, Connection& connection)
     : Context(loop.dispatcher().services()), loop_(loop), connection_(&connection) {
   request_.peer_ = connection.origin().peer;
@@ -134,14 +140,22 @@ void Exchange::follow() {
 
 bool Exchange::hand_to_pool() {
   if (loop_.pooled_requests >= max_pooled_requests) {
-    reply_with({"service_unavailable", "The server is overloaded. Try again shortly."});
+    reply_with(overloaded());
     return false;
   }
   ++loop_.pooled_requests;
   counted_as_pooled_ = true;
   phase_ = Phase::handling;
-  lend(&Exchange::run_handlers);
+  pooled_at_ = std::chrono::steady_clock::now();
+  lend(&Exchange::run_unless_late);
   return true;
+}
+
+void Exchange::run_unless_late() {
+  const bool is_late =
+      std::chrono::steady_clock::now() - pooled_at_ > std::chrono::milliseconds(max_pool_wait_ms);
+  if (is_late && services_.pool.backlog() > 0) reply_with(overloaded());
+  run_handlers();
 }
 
 void Exchange::lend(Work work) {

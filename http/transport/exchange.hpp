@@ -81,6 +81,7 @@ class Exchange final : public Context, public std::enable_shared_from_this<Excha
   BodyStream::Waker make_waker();
 
   // On the pool.
+  void run_unless_late();
   void run_handlers();
   void write_to_sink();
   void inflate_body();
@@ -95,6 +96,7 @@ class Exchange final : public Context, public std::enable_shared_from_this<Excha
   /// The part of an upload that the sink is given next.
   std::string feeding_;
   bool feeding_last_ = false;
+  std::chrono::steady_clock::time_point pooled_at_;
   std::optional<ReplyEncoder> encoder_;
   ReplyEncoder::Framing open_ended_framing_ = ReplyEncoder::Framing::until_close;
   /// The encoder holds a piece that has not been sent.

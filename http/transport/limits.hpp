@@ -36,6 +36,12 @@ inline constexpr size_t max_gzip_bytes_on_loop = 16 << 10;
 
 /// For each loop. Past it, requests would wait so long that their clients are better off retrying.
 inline constexpr size_t max_pooled_requests = 4096;
+/// A request that has waited this long for a worker is refused: its client may well have given up, and
+/// working for those who have gone is how an overloaded server stays so.
+inline constexpr uint64_t max_pool_wait_ms = 10'000;
+/// A body must bring this much in each `client_timeout`, or a byte now and then would hold its memory for
+/// ever.
+inline constexpr size_t min_body_progress_bytes = 1024;
 /// Connections past the configured limit are told to retry, and those past this many more are just closed.
 inline constexpr size_t max_refused_connections = 256;
 
