@@ -3,6 +3,8 @@
 #include <unicode/ucol.h>
 #include <unicode/ustring.h>
 
+#include <unicode/unorm2.h>
+#include <unicode/utf8.h>
 #include <algorithm>
 #include <array>
 #include <memory>
@@ -37,6 +39,36 @@ const UCollator* root_collator() {
     return opened;
   }();
   return collator.get();
+}
+
+/// ICU puts a run of combining marks in order in time that grows with its square. So, as in the Stream-Safe
+/// Text Format of UAX #15, a run far longer than any language has is broken by a joiner that collation
+/// ignores.
+constexpr size_t max_combining_run = 128;
+constexpr std::string_view grapheme_joiner = "\u034F";
+
+/// A string's characters, with such runs broken.
+std::string_view collatable_text(JsonView string, std::string& scratch) {
+  const std::string_view text = string.string(scratch);
+  if (text.size() <= 2 * max_combining_run) return text;
+  UErrorCode status = U_ZERO_ERROR;
+  const UNormalizer2* const decomposition = unorm2_getNFDInstance(&status);
+  check_icu(status);
+  std::string broken;
+  size_t copied = 0;
+  size_t run = 0;
+  for (size_t at = 0; at < text.size();) {
+    const size_t start = at;
+    UChar32 character = 0;
+    U8_NEXT_OR_FFFD(reinterpret_cast<const uint8_t*>(text.data()), at, text.size(), character);
+    run = character < 0x300 || unorm2_hasBoundaryBefore(decomposition, character) ? 0 : run + 1;
+    if (run <= max_combining_run) continue;
+    broken.append(text.substr(copied, start - copied)).append(grapheme_joiner);
+    copied = start;
+    run = 1;
+  }
+  if (broken.empty()) return text;
+  return scratch = std::move(broken.append(text.substr(copied)));
 }
 
 /// ICU's sort keys end with their only zero byte.
@@ -102,15 +134,15 @@ void append_string_key(std::string& out, JsonView string, Collation collation) {
   if (collation == Collation::raw) {
     append_terminated(out, string.string(scratch));
   } else {
-    append_unicode_key(out, string.string(scratch));
+    append_unicode_key(out, collatable_text(string, scratch));
   }
 }
 
 std::weak_ordering collate_unicode(JsonView left, JsonView right) {
   std::string left_scratch;
   std::string right_scratch;
-  const std::string_view left_text = left.string(left_scratch);
-  const std::string_view right_text = right.string(right_scratch);
+  const std::string_view left_text = collatable_text(left, left_scratch);
+  const std::string_view right_text = collatable_text(right, right_scratch);
   UErrorCode status = U_ZERO_ERROR;
   const int order =
       ucol_strcollUTF8(root_collator(), left_text.data(), static_cast<int32_t>(left_text.size()),

@@ -145,6 +145,7 @@ IdRange Plan::ids() const {
 }
 
 bool Plan::may_match(JsonView key) const {
+  const RegexAllowance allowance;
   auto tests = column_tests_.begin();
   for (const JsonView value : key.elements()) {
     for (const Condition* test : *tests) {

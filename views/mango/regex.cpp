@@ -3,8 +3,10 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include <algorithm>
 #include <array>
 #include <new>
+#include <utility>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -12,8 +14,9 @@
 namespace coppice::mango {
 namespace {
 
-// A search may take this many steps, some tens of milliseconds, and more in proportion to its text.
-constexpr uint64_t base_steps = 2'000'000;
+// A search may take steps in proportion to its text. For more, the searches of one document share
+// this many, some tens of milliseconds.
+constexpr uint64_t shared_steps = 2'000'000;
 constexpr uint64_t steps_per_byte = 50;
 // Running along the text costs far less than a step for each byte.
 constexpr uint64_t bytes_per_step = 16;
@@ -36,6 +39,9 @@ int spend_step(pcre2_callout_block* block, void* data) {
   return 0;
 }
 
+/// What is left of the innermost RegexAllowance, in bytes.
+thread_local uint64_t* shared_bytes_left = nullptr;
+
 struct Workspace {
   std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> data{
       pcre2_match_data_create(1, nullptr), pcre2_match_data_free};
@@ -54,6 +60,11 @@ PCRE2_SPTR code_units(std::string_view text) {
 
 }  // namespace
 
+RegexAllowance::RegexAllowance()
+    : bytes_left_(shared_steps * bytes_per_step), outer_(std::exchange(shared_bytes_left, &bytes_left_)) {}
+
+RegexAllowance::~RegexAllowance() { shared_bytes_left = outer_; }
+
 Regex::Regex(std::string_view pattern) {
   int failure = 0;
   PCRE2_SIZE offset = 0;
@@ -68,10 +79,13 @@ Regex::Regex(std::string_view pattern) {
 
 bool Regex::is_found_in(std::string_view text) const {
   thread_local const Workspace workspace;
-  Budget budget{(base_steps + steps_per_byte * text.size()) * bytes_per_step};
+  const uint64_t shared = shared_bytes_left ? *shared_bytes_left : shared_steps * bytes_per_step;
+  const uint64_t own_steps = steps_per_byte * (text.size() + 1);
+  Budget budget{shared + own_steps * bytes_per_step};
   pcre2_set_callout(workspace.context.get(), spend_step, &budget);
   const int result = pcre2_match(code_.get(), code_units(text), text.size(), 0, 0, workspace.data.get(),
                                  workspace.context.get());
+  if (shared_bytes_left) *shared_bytes_left = std::min(shared, budget.bytes_left);
   if (result >= PCRE2_ERROR_NOMATCH) return result >= 0;
   throw Error("regex_too_costly", "A $regex backtracks too much. Anchor it, or avoid nested repetition.");
 }

@@ -1,11 +1,26 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string_view>
 
 struct pcre2_real_code_8;
 
 namespace coppice::mango {
+
+/// While it lives, this thread's searches share one allowance for backtracking. Without one each has its own,
+/// which a thousand patterns, or an array of a million strings, would multiply.
+class RegexAllowance {
+ public:
+  RegexAllowance();
+  ~RegexAllowance();
+  RegexAllowance(const RegexAllowance&) = delete;
+  RegexAllowance& operator=(const RegexAllowance&) = delete;
+
+ private:
+  uint64_t bytes_left_;
+  uint64_t* outer_;
+};
 
 /// A Perl-compatible pattern. As in CouchDB it works on bytes, unless it starts with `(*UTF8)`.
 /// Any thread may search.

@@ -31,7 +31,10 @@ Selector::Selector() {
 
 Selector::Selector(JsonView json) : compiled_(std::make_shared<const Compiled>(json)) {}
 
-bool Selector::matches(JsonView document) const { return compiled_->root.matches(document); }
+bool Selector::matches(JsonView document) const {
+  const mango::RegexAllowance allowance;
+  return compiled_->root.matches(document);
+}
 
 bool Selector::matches(const Document& document, std::string_view extra_members) const {
   if (compiled_->body_is_enough) return matches(JsonView::trusted(document.body));
