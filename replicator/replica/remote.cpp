@@ -60,6 +60,7 @@ class RemoteReplica final : public Replica {
       page.rows.push_back(read_row(row));
       if (sequences == RowSequences::with) page.sequences.push_back(parameter_text(row["seq"]));
     }
+    if (!page.rows.empty() && page.last_seq == since) throw nonsense("a `last_seq` that moves on");
     page.is_last = page.rows.empty() || (page.rows.size() < rows_per_page && reply["pending"].integer() == 0);
     return page;
   }
