@@ -1,3 +1,8 @@
+# Makes a shared library's missing symbols an error, except where they are a sanitizer's, which the program brings.
+if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize")
+  set(coppice_no_undefined "LINKER:--no-undefined")
+endif()
+
 # Settings shared by every target of ours, and by nothing that links to them.
 function(coppice_configure_target target)
   target_compile_features(${target} PRIVATE cxx_std_20)
@@ -5,7 +10,7 @@ function(coppice_configure_target target)
   # Designated initialisers leave fields out on purpose. g++ 12 wrongly reports
   # std::string concatenation under -Wrestrict, and std::optional under -Wmaybe-uninitialized.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
-                                           -Wno-restrict -Wno-maybe-uninitialized)
+                                           "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF
                                              COMPILE_WARNING_AS_ERROR ${COPPICE_WARNINGS_AS_ERRORS})
 endfunction()

@@ -16,7 +16,7 @@ function(coppice_add_shared_library name source)
   # nodelete, because the threads that run callbacks outlast every database.
   set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
   target_link_options(${name}_shared PRIVATE "LINKER:--version-script=${exports}"
-                                             "LINKER:--gc-sections,--as-needed,--no-undefined,-z,nodelete")
+                                             "LINKER:--gc-sections,--as-needed,-z,nodelete" ${coppice_no_undefined})
   set_target_properties(${name}_shared PROPERTIES OUTPUT_NAME ${name} EXPORT_NAME ${name}
                                                   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                                   LINKER_LANGUAGE CXX LINK_DEPENDS "${exports}"

@@ -31,4 +31,7 @@ endif()
 # The simulation's own checks would otherwise take most of its time.
 set_source_files_properties(database/merge/simulation.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
+if(TARGET coppice_http)
+  add_subdirectory(fuzz)
+endif()
 add_subdirectory(mobile)

@@ -22,7 +22,7 @@ function(coppice_add_jni_library name)
   add_library(${name}_jni MODULE ${ARGN})
   coppice_configure_target(${name}_jni)
   target_link_libraries(${name}_jni PRIVATE coppice_jni_objects Coppice::${name})
-  target_link_options(${name}_jni PRIVATE "LINKER:--no-undefined,-z,nodelete")
+  target_link_options(${name}_jni PRIVATE "LINKER:-z,nodelete" ${coppice_no_undefined})
   set_target_properties(${name}_jni PROPERTIES CXX_VISIBILITY_PRESET hidden INSTALL_RPATH "$ORIGIN"
                                                LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 endfunction()
