@@ -102,7 +102,7 @@ build_program() {
 
 # configure_with_tests PRESET
 configure_with_tests() {
-  install_packages "${build_packages[@]}" catch2 openssl
+  install_packages "${build_packages[@]}" catch2 openssl chromium
   install_packages "${embedding_test_packages[@]}"
   [[ $1 != ?san ]] || install_packages libclang-rt-19-dev llvm-19
   install_quickjs
