@@ -8,6 +8,7 @@
 #include "cli/credentials.hpp"
 #include "database/folder.hpp"
 #include "replicator/bundle/bundle.hpp"
+#include "replicator/remote/attachment_origin.hpp"
 #include "support/percent.hpp"
 #include "support/text.hpp"
 
@@ -55,6 +56,17 @@ bool looks_like_url(std::string_view text) {
 bool is_bundle_path(std::string_view text) {
   std::error_code absent;
   return text.ends_with(replication::bundle_extension) && !std::filesystem::is_directory(text, absent);
+}
+
+void recall_attachment_origin(const Database& database, const std::string& trusted_roots) {
+  std::optional<replication::RemoteAddress> origin = replication::noted_attachment_origin(database);
+  if (!origin) return;
+  complete_login(*origin);
+  if (!trusted_roots.empty()) origin->trusted_roots = read_file(trusted_roots);
+  replication::add_attachment_origin(
+      {.source = std::move(*origin),
+       .target = replication::LocalAddress{&database.folder(), database.name()},
+       .lazy_attachments = true});
 }
 
 std::string host_name() {

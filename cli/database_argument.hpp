@@ -8,6 +8,10 @@
 #include "engine/data_folder.hpp"
 #include "replicator/specification.hpp"
 
+namespace coppice {
+class Database;
+}
+
 namespace coppice::cli {
 
 /// A database as the command line names it: a URL, `DIR#NAME`, `DIR` where the name is evident, or a bundle.
@@ -32,6 +36,10 @@ struct DatabaseArgument {
 bool looks_like_url(std::string_view text);
 /// FILE.coppice, unless it is a folder.
 bool is_bundle_path(std::string_view text);
+
+/// Lets the database fetch the attachments that an earlier command left on a server, with the login that
+/// .netrc or COPPICE_PASSWORD gives.
+void recall_attachment_origin(const Database& database, const std::string& trusted_roots);
 
 /// For Specification::runner.
 std::string host_name();

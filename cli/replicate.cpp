@@ -27,6 +27,7 @@ struct ReplicateArguments {
   bool json = false;
   std::string trusted_roots;
   bool no_stream = false;
+  bool lazy_attachments = false;
 };
 
 replication::Selection selection_of(const ReplicateArguments& arguments) {
@@ -99,6 +100,13 @@ Exit run(const ReplicateArguments& arguments) {
   specification.source =
       address_of(source, folders, specification.both_ways ? for_target : IfMissing::fail, arguments);
   specification.target = address_of(target, folders, for_target, arguments);
+  specification.lazy_attachments = arguments.lazy_attachments;
+  replication::check_lazy_attachments(specification);
+  for (const replication::Address* address : {&specification.source, &specification.target}) {
+    const auto* local = std::get_if<replication::LocalAddress>(address);
+    if (const auto database = local ? local->folder->find(local->name) : std::nullopt)
+      recall_attachment_origin(*database, arguments.trusted_roots);
+  }
   if (arguments.restore) specification.target = replication::for_restoring(std::move(specification.target));
   std::shared_ptr<replication::BundleDraft> draft;
   if (auto* bundle = std::get_if<replication::BundleAddress>(&specification.target)) {
@@ -124,6 +132,8 @@ std::vector<Option> options_for(ReplicateArguments& arguments, Option first, Opt
           {"--create", &arguments.create, "Create the database to copy to, if it is missing"},
           {"--selector JSON", &arguments.selector, "Only documents that match this Mango selector"},
           {"--ids A,B", &arguments.ids, "Only these documents"},
+          {"--lazy-attachments", &arguments.lazy_attachments,
+           "Leave large attachments on the server, and fetch each when it is first opened"},
           {"--no-stream", &arguments.no_stream, "Use CouchDB's protocol with Coppice servers too"},
           json_option(arguments.json),
           trusted_roots_option(arguments.trusted_roots)};

@@ -9,6 +9,7 @@
 #include "replicator/bundle/bundle_endpoint.hpp"
 #include "replicator/driver.hpp"
 #include "replicator/local/local_endpoint.hpp"
+#include "replicator/remote/attachment_origin.hpp"
 #include "replicator/remote/remote_endpoint.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -195,6 +196,7 @@ Replicator::~Replicator() {
 
 std::shared_ptr<Replication> Replicator::start(Specification specification, Observer observer) {
   if (specification.spool_folder.empty()) specification.spool_folder = default_spool_folder(specification);
+  add_attachment_origin(specification);
   State* const state = state_.get();
   const std::lock_guard lock(state->mutex);
   if (!state->loop) state->loop.emplace();

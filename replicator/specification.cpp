@@ -110,6 +110,13 @@ Specification reversed(Specification specification) {
   return specification;
 }
 
+void check_lazy_attachments(const Specification& specification) {
+  if (!specification.lazy_attachments || specification.leaves_attachments()) return;
+  if (specification.both_ways && reversed(specification).leaves_attachments()) return;
+  throw bad_request(
+      "Attachments can be left on the server only when pulling from a URL to a local database.");
+}
+
 std::string replication_id(const Specification& specification) {
   std::string text;
   JsonWriter writer(text);

@@ -118,8 +118,20 @@ struct Specification {
   /// Where large attachments wait on their way from one server to another. By default, a local end's spool
   /// folder, or else the system's folder for temporary files.
   std::string spool_folder;
+  /// Where downloads that broke off are kept for a later attempt. By default a local target's, or else none.
+  Folder* keeper = nullptr;
+  /// A pull from a server into a local database leaves large attachments there, until each is first opened.
+  bool lazy_attachments = false;
   Tuning tuning;
+
+  bool leaves_attachments() const {
+    return lazy_attachments && std::holds_alternative<RemoteAddress>(source) &&
+           std::holds_alternative<LocalAddress>(target);
+  }
 };
+
+/// Throws Error "bad_request" if `lazy_attachments` is set, and no direction could leave any.
+void check_lazy_attachments(const Specification& specification);
 
 /// The system's folder for temporary files.
 std::string temporary_folder();

@@ -18,7 +18,9 @@ struct Tuning {
   size_t window_batches = 8;
   /// Reading pauses while this much waits to be stored.
   size_t window_bytes = size_t{32} << 20;
-  /// Requests for documents in flight. Attachments wait on an fsync each, so they gain the most.
+  /// It also pauses while this much waits for large attachments: some 80,000 documents of 600 bytes.
+  size_t waiting_bytes = size_t{64} << 20;
+  /// Requests for documents in flight, and as many again for large attachments, which wait on an fsync each.
   size_t parallel_requests = 8;
 
   /// A crash repeats at most this much comparing. Each checkpoint is a synced write on both sides.
@@ -45,8 +47,22 @@ inline constexpr Milliseconds longest_retry_after = 300'000;
 /// Under the idle limits of common proxies and mobile networks.
 inline constexpr Milliseconds heartbeat = 10'000;
 
-/// A document with more attachment data travels alone, as multipart, and only if the target lacks it.
+/// A document with more attachment data travels alone, and only with the content that the target lacks.
 inline constexpr uint64_t batched_attachment_bytes = uint64_t{16} << 10;
+/// Content that was delivered lately is offered again before it is sent, as an offer may have overtaken it.
+inline constexpr size_t remembered_contents = 1024;
+
+/// A request that was cut off is repeated at once this often, before that counts as a failure.
+inline constexpr unsigned free_cuts = 3;
+/// A request that is cut off sooner says nothing about how much the link can carry.
+inline constexpr uint64_t telling_cut_bytes = 4096;
+/// How long an upload that was cut off waits for its last bytes to reach the server's disk, and how often.
+inline constexpr Milliseconds settling_wait = 50;
+inline constexpr unsigned settling_waits = 4;
+/// After a cut, a streamed feed starts with a page of this size. Pages then stay within an eighth of what the
+/// reply has carried, and so does the loss at the next cut.
+inline constexpr uint64_t cautious_page_bytes = uint64_t{16} << 10;
+inline constexpr uint64_t pages_per_cautious_reply = 8;
 
 /// A reply or stream frame held in memory, after inflating: eight of CouchDB's largest documents.
 inline constexpr size_t message_bytes = size_t{64} << 20;

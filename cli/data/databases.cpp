@@ -52,7 +52,8 @@ Json about_document(const std::string& id, FunctionRef<Json()> request) {
 }
 
 Databases::Databases(const CommonArguments& options, Use use)
-    : argument_(DatabaseArgument::parse(options.database, options.trusted_roots)) {
+    : argument_(DatabaseArgument::parse(options.database, options.trusted_roots)),
+      trusted_roots_(options.trusted_roots) {
   if (!argument_.is_bundle() || use == Use::reading) return;
   throw bad_request(concat(options.database, " is a bundle. Restore it first: coppice replicate ",
                            options.database, " DIR#NAME --create"));
@@ -65,6 +66,7 @@ std::unique_ptr<AnyDatabase> Databases::open() {
   fill_in_name();
   std::optional<Database> database = existing_folder().find(argument_.name);
   if (!database) throw not_found(concat("There is no database at ", argument_.str(), '.'));
+  recall_attachment_origin(*database, trusted_roots_);
   return local_database(std::move(*database), argument_.str());
 }
 

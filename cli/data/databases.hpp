@@ -43,6 +43,7 @@ class Databases {
   void fill_in_name();
 
   DatabaseArgument argument_;
+  std::string trusted_roots_;
   OpenFolders folders_;
   std::optional<UnpackedBundle> bundle_;
 };

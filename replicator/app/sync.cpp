@@ -2,6 +2,7 @@
 
 #include "database/changes.hpp"
 #include "replicator/app/sync_options.hpp"
+#include "replicator/remote/attachment_origin.hpp"
 #include "support/scope_exit.hpp"
 
 namespace coppice::replication {
@@ -26,6 +27,7 @@ Tuning small_device_tuning() {
           .batch_bytes = size_t{192} << 10,
           .window_batches = 2,
           .window_bytes = size_t{512} << 10,
+          .waiting_bytes = size_t{2} << 20,
           .parallel_requests = 1};
 }
 
@@ -36,7 +38,9 @@ Sync::Sync(Replicator& replicator, Database database, JsonView options, const Tu
       on_change_(std::move(on_change)),
       options_(options),
       specification_(parse_sync_options(options, database_, tuning)),
-      progress_{.directions = std::vector<Status>(specification_.both_ways ? 2 : 1), .finished = true} {}
+      progress_{.directions = std::vector<Status>(specification_.both_ways ? 2 : 1), .finished = true} {
+  add_attachment_origin(specification_);
+}
 
 Sync::~Sync() {
   std::unique_lock lock(mutex_);
@@ -82,6 +86,7 @@ void Sync::set_credentials(JsonView credentials) {
     Json options = with_credentials(options_, credentials);
     specification_ = parse_sync_options(options, database_, specification_.tuning);
     options_ = std::move(options);
+    add_attachment_origin(specification_);
     start_over();
   });
 }

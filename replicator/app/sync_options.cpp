@@ -27,9 +27,9 @@ RemoteAddress parse_peer(const Options& given) {
 }  // namespace
 
 Specification parse_sync_options(JsonView options, const Database& database, const Tuning& tuning) {
-  const Options given(Json(options),
-                      {"url", "direction", "live", "create", "doc_ids", "selector", "filter", "query_params",
-                       "auth", "headers", "proxy", "trusted_roots", "pinned_keys", "stream"});
+  const Options given(Json(options), {"url", "direction", "live", "create", "doc_ids", "selector", "filter",
+                                      "query_params", "auth", "headers", "proxy", "trusted_roots",
+                                      "pinned_keys", "stream", "lazy_attachments"});
   const auto direction = static_cast<SyncDirection>(given.choice("direction", {"both", "push", "pull"}));
   const Specification push{.source = LocalAddress{&database.folder(), database.name(), database.user()},
                            .target = parse_peer(given),
@@ -37,8 +37,11 @@ Specification parse_sync_options(JsonView options, const Database& database, con
                            .persistence = given.flag("live") ? Persistence::live : Persistence::once,
                            .selection = Selection::from_json(options),
                            .create = given.flag("create"),
+                           .lazy_attachments = given.flag("lazy_attachments"),
                            .tuning = tuning};
-  return direction == SyncDirection::pull ? reversed(push) : push;
+  Specification specification = direction == SyncDirection::pull ? reversed(push) : push;
+  check_lazy_attachments(specification);
+  return specification;
 }
 
 Json with_credentials(JsonView options, JsonView credentials) {

@@ -72,15 +72,34 @@ class BundlePages {
   bool at_end_ = false;
 };
 
-/// Writes the parcels that can stand alone. The others are gaps, which the replication fetches whole.
+/// A bundle holds every revision's own bytes, so all claims are lacking.
+Cargo claims_of(const Document& document) {
+  Cargo cargo;
+  for (size_t index = 0; index < document.attachments.size(); ++index) {
+    const Attachment& attachment = document.attachments[index];
+    if (attachment.content) continue;
+    if (attachment.claim == AttachmentClaim::none)
+      throw Error("missing_stub", "The source left out an attachment.");
+    cargo.attachments.push_back(index);
+  }
+  return cargo;
+}
+
+/// Writes the parcels that can stand alone. The others are gaps or lack content, which the replication
+/// fetches.
 Stored add_whole(BundleDraft& draft, std::span<const Parcel> parcels) {
   Stored stored;
   size_t first = 0;
   for (size_t index = 0; index < parcels.size(); ++index) {
     const Document& document = parcels[index].document;
-    if (parcels[index].has_stubs()) throw Error("missing_stub", "The source left out an attachment.");
-    if (parcels[index].omitted_ancestors == 0) continue;
-    stored.gaps.push_back({.id = document.id, .revs = {document.rev()}});
+    Cargo cargo = claims_of(document);
+    if (parcels[index].omitted_ancestors > 0) {
+      stored.gaps.push_back({.id = document.id, .revs = {document.rev()}});
+    } else if (!cargo.attachments.empty()) {
+      stored.lacking.push_back({document.id, document.rev(), std::move(cargo)});
+    } else {
+      continue;
+    }
     draft.add(parcels.subspan(first, index - first));
     first = index + 1;
   }

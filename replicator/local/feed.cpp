@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "replicator/local/claims.hpp"
+
 namespace coppice::replication {
 namespace {
 
@@ -12,12 +14,8 @@ constexpr uint64_t first_guess_of_row_bytes = uint64_t{32} << 10;
 constexpr size_t most_reads_per_page = 32;
 // In batches of bodies. Further leaves of the rows in one read are listed, to be fetched a few at a time.
 constexpr size_t most_batches_carried = 3;
-
-uint64_t attachment_bytes(const Document& document) {
-  uint64_t bytes = 0;
-  for (const Attachment& attachment : document.attachments) bytes += attachment.length;
-  return bytes;
-}
+// About what an id and a revision take.
+constexpr uint64_t listed_bytes = 64;
 
 void add_listed(ChangesPage& page, std::string_view id, const RevId& rev) {
   if (page.listed.empty() || page.listed.back().id != id) page.listed.push_back({.id = std::string(id)});
@@ -65,12 +63,12 @@ Feed::Feed(const Database& database, const Selection& selection, const ReadChang
   target_has_history_ = settled_ > 0 || !echoes_.empty();
 }
 
-ChangesPage Feed::next() {
+ChangesPage Feed::next(uint64_t most_bytes) {
   ChangesPage page;
   const Sequence page_start = cursor_.position();
   size_t rows = 0;
   // Aiming a little low keeps a page within one request to the target.
-  uint64_t room = page_bytes_ - page_bytes_ / 10;
+  uint64_t room = std::min(most_bytes, page_bytes_ - page_bytes_ / 10);
   const size_t most_rows =
       arrivals_ ? std::min(most_rows_per_read, database_.store().read().batch_size()) : most_rows_per_read;
   for (size_t reads = 0; reads < most_reads_per_page && rows < page_documents_; ++reads) {
@@ -81,8 +79,9 @@ ChangesPage Feed::next() {
       list(batch, page);
     } else if (!batch.rows.empty()) {
       const size_t first = page.carried.size();
+      const size_t listed_before = page.listed.size();
       carry(batch, page);
-      uint64_t bytes = 0;
+      uint64_t bytes = (page.listed.size() - listed_before) * listed_bytes;
       for (const Parcel& parcel : std::span(page.carried).subspan(first)) bytes += parcel.weight();
       bytes_per_row_ = bytes / batch.rows.size() + 1;
       room -= std::min(room, bytes);
@@ -111,13 +110,7 @@ void Feed::carry(const ChangesBatch& batch, ChangesPage& page) {
   const size_t first = page.carried.size();
   for (Document& document : batch.reader->load(choose_leaves(batch, page))) {
     if (!database_.reveal(document)) continue;
-    if (attachment_bytes(document) > limits::batched_attachment_bytes) {
-      add_listed(page, document.id, document.rev());
-      continue;
-    }
-    for (Attachment& attachment : document.attachments) {
-      attachment.content = batch.reader->open_attachment(attachment);
-    }
+    open_or_claim_all(*batch.reader, document);
     page.carried.push_back({std::move(document)});
   }
   const bool may_guess =

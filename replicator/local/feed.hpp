@@ -15,7 +15,8 @@ class Feed {
   /// Throws what ChangesCursor's constructor throws.
   Feed(const Database& database, const Selection& selection, const ReadChanges& start, const Tuning& tuning);
 
-  ChangesPage next();
+  /// The page aims at no more than `most_bytes`.
+  ChangesPage next(uint64_t most_bytes = UINT64_MAX);
   /// Whether the last page reached the end, and has nothing to tell that the one before it did not.
   bool is_idle() const { return idle_; }
   [[nodiscard]] Subscription watch(std::function<void()> listener) const {

@@ -3,6 +3,7 @@
 #include "database/folder.hpp"
 #include "replicator/local/feed.hpp"
 #include "replicator/local/operations.hpp"
+#include "replicator/remote/attachment_origin.hpp"
 
 namespace coppice::replication {
 namespace {
@@ -18,6 +19,8 @@ class LocalEndpoint final : public Endpoint {
   Task<Opened> answer(const Open& open) override {
     return on_pool([this, &open] {
       if (open.create) create();
+      if (specification_.leaves_attachments())
+        note_attachment_origin(database(), std::get<RemoteAddress>(specification_.source));
       return describe_database(database(), open);
     });
   }
@@ -57,7 +60,11 @@ class LocalEndpoint final : public Endpoint {
   }
 
   Task<Stored> answer(const StoreParcels& store) override {
-    return on_pool([this, &store] { return store_revisions(database(), store); });
+    return on_pool([this, &store] {
+      StoreParcels own = store;
+      own.leaves_attachments = specification_.leaves_attachments();
+      return store_revisions(database(), std::move(own));
+    });
   }
 
   void cancel() override {

@@ -4,6 +4,7 @@
 
 #include "database/merge/settle.hpp"
 #include "replicator/local/arrivals.hpp"
+#include "replicator/local/claims.hpp"
 #include "support/text.hpp"
 
 namespace coppice::replication {
@@ -104,9 +105,13 @@ Missing find_missing(const Database& database, const Diff& diff) {
 }
 
 Fetched fetch_revisions(const Database& database, const Fetch& fetch, uint64_t max_bytes) {
+  if (fetch.incomplete) return fetch_cargo(database, fetch);
+  const std::optional<DocumentReader> reader =
+      fetch.by_hash ? std::optional(database.store().read()) : std::nullopt;
   std::vector<RevisionRequest> requests;
   for (const Revisions& change : fetch.changes) {
-    requests.push_back({change.id, RevisionRequest::Which::listed, change.revs, change.possible_ancestors});
+    requests.push_back({change.id, RevisionRequest::Which::listed, change.revs});
+    if (!fetch.by_hash) requests.back().atts_since = change.possible_ancestors;
   }
   Fetched fetched;
   uint64_t bytes = 0;
@@ -121,6 +126,7 @@ Fetched fetch_revisions(const Database& database, const Fetch& fetch, uint64_t m
         fetched.refusals.push_back(vanished(result.document.id, result.document.rev()));
         continue;
       }
+      if (reader) open_or_claim_all(*reader, result.document);
       const Parcel& parcel = fetched.parcels.emplace_back(Parcel{std::move(result.document)});
       large_parcels += parcel.travels_alone() ? 1 : 0;
       bytes += parcel.travels_alone() ? parcel.document.body.size() : parcel.weight();
@@ -128,13 +134,14 @@ Fetched fetch_revisions(const Database& database, const Fetch& fetch, uint64_t m
     answered = index + 1;
     return bytes < max_bytes && large_parcels < most_large_parcels_per_fetch;
   };
-  database.read(requests, {.revs = true, .latest = !fetch.bases, .attachments = true}, take);
+  database.read(requests, {.revs = true, .latest = !fetch.bases, .attachments = !fetch.by_hash}, take);
   fetched.remaining.assign(fetch.changes.begin() + static_cast<ptrdiff_t>(answered), fetch.changes.end());
   return fetched;
 }
 
 Stored store_revisions(const Database& database, StoreParcels store) {
   Stored stored{.gaps = remove_gaps(database, store.parcels)};
+  remove_lacking(database, store, stored);
   const std::shared_ptr<Arrivals> arrivals = Arrivals::find(database, store.source_epoch);
   std::vector<Document> documents;
   documents.reserve(store.parcels.size());

@@ -25,6 +25,8 @@ Actions Machine::poll(Milliseconds now) {
                   .reconnected = std::exchange(reconnected_, false)};
   start_steps(actions, now);
   actions.wake_at = wake_time(now);
+  if (session_ && now < heavy_paused_until_)
+    actions.wake_at = std::min(actions.wake_at.value_or(heavy_paused_until_), heavy_paused_until_);
   status_.counters = tally_.counters;
   status_.activity = activity();
   return actions;
@@ -53,7 +55,7 @@ void Machine::stop(Milliseconds now) {
 void Machine::suspend(Milliseconds now) { end(Activity::suspended, now); }
 
 void Machine::resume() {
-  paused_until_ = 0;
+  paused_until_ = heavy_paused_until_ = 0;
   if (ending_ && ending_->activity == Activity::suspended) ending_.reset();
 }
 
@@ -112,6 +114,7 @@ void Machine::continue_handshake(Milliseconds now) {
   const Json& since = session.log->since();
   session.pipeline.emplace(plan_.tuning, tally_, since, source.epoch);
   session.pipeline->add_missing_bases(target.missing_bases);
+  if (status_.streamed) session.pipeline->use_claims();
   session.feed = session.handshake.first_feed(since);
   session.source_stamp = Stamp::of(source.checkpoint);
   session.target_stamp = Stamp::of(target.checkpoint);
@@ -135,6 +138,8 @@ void Machine::start_steps(Actions& actions, Milliseconds now) {
   }
   if (ending_ || !session_->pipeline) return;
   while (auto step = session_->pipeline->take_step()) start(std::move(*step));
+  if (now < heavy_paused_until_) return;
+  while (auto step = session_->pipeline->take_heavy_step()) start(std::move(*step));
 }
 
 std::optional<Milliseconds> Machine::wake_time(Milliseconds now) const {
@@ -201,6 +206,7 @@ void Machine::on_failure(Step step, const Failure& failure, Milliseconds now) {
     status_.through_seq = session_->pipeline->through_seq();
     return;
   }
+  if (forgives(step, failure)) return repeat(std::move(step));
   const bool is_transient = failure.kind == FailureKind::transient;
   const auto* save = std::get_if<SaveCheckpoint>(step.request.get());
   if (save && save->side == Side::source && !is_transient && failure.kind != FailureKind::diverged &&
@@ -219,7 +225,23 @@ void Machine::on_failure(Step step, const Failure& failure, Milliseconds now) {
   restart(failure, now);
 }
 
+// A link that carries something before it breaks is worth using at once, with less in each request.
+bool Machine::forgives(Step& step, const Failure& failure) {
+  if (!failure.cut_after) return false;
+  const bool is_telling = *failure.cut_after >= limits::telling_cut_bytes;
+  // A feed's first page comes with every connection, so each cut there would be a new step's first.
+  if (!is_telling && std::holds_alternative<ReadChanges>(*step.request)) return false;
+  if (is_telling && step.batch != 0 && session_->pipeline->shrink(step)) return true;
+  return step.cuts++ < limits::free_cuts;
+}
+
+void Machine::repeat(Step step) {
+  if (step.batch != 0) return session_->pipeline->repeat(std::move(step));
+  session_->steps.push_back(std::move(step));
+}
+
 void Machine::retry(Step step, const Failure& failure, Milliseconds now) {
+  if (failure.made_progress) step.failures = 0;
   if (++step.failures > plan_.tuning.retries && plan_.persistence == Persistence::once) {
     if (std::holds_alternative<SaveCheckpoint>(*step.request)) close_session();
     return end(Activity::failed, now);
@@ -229,10 +251,11 @@ void Machine::retry(Step step, const Failure& failure, Milliseconds now) {
   const bool is_away = step.failures >= failures_before_doubt && failure.error.name() == "connection_failed";
   if (is_away && session_->pipeline && !status_.streamed)
     return restart({FailureKind::diverged, failure.error}, now);
-  pause(step.failures, plan_.tuning.longest_retry, now);
+  // An attachment that does not get through is no reason for documents to wait.
+  Milliseconds& until = is_heavy(*step.request) ? heavy_paused_until_ : paused_until_;
+  until = std::max(until, now + back_off(step.failures, plan_.tuning.longest_retry));
   paused_until_ = std::max(paused_until_, now + std::min(failure.retry_after, limits::longest_retry_after));
-  if (step.batch != 0) return session_->pipeline->repeat(std::move(step));
-  session_->steps.push_back(std::move(step));
+  repeat(std::move(step));
 }
 
 void Machine::restart(const Failure& failure, Milliseconds now) {
@@ -246,14 +269,15 @@ void Machine::restart(const Failure& failure, Milliseconds now) {
   close_session();
   const bool exhausted = ++restarts_ > plan_.tuning.retries && plan_.persistence == Persistence::once;
   if (exhausted || !(diverged || vanished || insists)) return end(Activity::failed, now);
-  pause(restarts_, diverged ? plan_.tuning.longest_retry : plan_.tuning.longest_restart, now);
+  const Milliseconds ceiling = diverged ? plan_.tuning.longest_retry : plan_.tuning.longest_restart;
+  paused_until_ = std::max(paused_until_, now + back_off(restarts_, ceiling));
 }
 
 // The wait is drawn from the upper half of its range, so that clients cut off together come back apart.
-void Machine::pause(unsigned failures, Milliseconds ceiling, Milliseconds now) {
+Milliseconds Machine::back_off(unsigned failures, Milliseconds ceiling) {
   const Milliseconds longest = std::min(ceiling, plan_.tuning.first_retry << std::min(failures - 1, 20U));
   const auto draw = static_cast<uint8_t>(next_random()[0]);
-  paused_until_ = std::max(paused_until_, now + longest / 2 + longest * draw / 512);
+  return longest / 2 + longest * draw / 512;
 }
 
 bool Machine::has_unsaved_progress() const {

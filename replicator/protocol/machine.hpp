@@ -87,9 +87,11 @@ class Machine {
   std::optional<Milliseconds> recheck_time() const;
   void on_recheck(const Outcome& outcome, Milliseconds now);
   void on_failure(Step step, const Failure& failure, Milliseconds now);
+  bool forgives(Step& step, const Failure& failure);
+  void repeat(Step step);
   void retry(Step step, const Failure& failure, Milliseconds now);
   void restart(const Failure& failure, Milliseconds now);
-  void pause(unsigned failures, Milliseconds ceiling, Milliseconds now);
+  Milliseconds back_off(unsigned failures, Milliseconds ceiling);
 
   bool has_unsaved_progress() const;
   void begin_checkpoint(Milliseconds now);
@@ -113,6 +115,7 @@ class Machine {
   /// Work up to here belongs to closed sessions.
   Ticket last_abandoned_ = 0;
   Milliseconds paused_until_ = 0;
+  Milliseconds heavy_paused_until_ = 0;
   /// Sessions that failed since one last saved a checkpoint or caught up.
   unsigned restarts_ = 0;
   bool disconnect_ = false;

@@ -13,13 +13,15 @@ FailureKind kind_of(const Error& error) {
   const std::string& name = error.name();
   // Compaction took the attachment of a revision that was replaced while it waited. A new session reads anew.
   if (name == "diverged" || name == "file_removed") return FailureKind::diverged;
-  if (name == "missing_stub") return FailureKind::missing_stub;
+  if (name == "missing_stub" || name == "content_mismatch") return FailureKind::missing_stub;
   if (name == "unauthorized" || name == "forbidden") return FailureKind::denied;
   if (name == "too_large" || name.ends_with("_too_large")) return FailureKind::too_large;
-  if (name == "bad_request" || name == "illegal_docid" || name == "doc_validation")
+  if (name == "bad_request" || name == "illegal_docid" || name == "doc_validation" ||
+      name == "attachment_gone")
     return FailureKind::rejected;
   // The last is a script that reached a limit, which a busy machine can cause.
-  if (name == "insufficient_storage" || name == "service_unavailable" || name == "os_process_error") {
+  if (name == "insufficient_storage" || name == "service_unavailable" || name == "attachment_elsewhere" ||
+      name == "os_process_error") {
     return FailureKind::transient;
   }
   return FailureKind::fatal;

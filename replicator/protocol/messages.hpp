@@ -21,11 +21,23 @@ struct Revisions {
   std::vector<RevId> possible_ancestors;
 };
 
+/// The attachments of one revision that the target lacks. Their bytes travel end to end, as one transfer.
+struct Cargo {
+  /// Places in Document::attachments, ascending.
+  std::vector<size_t> attachments;
+  /// How many of those bytes the target has kept from a transfer that broke off.
+  uint64_t offset = 0;
+  /// That transfer's connection is still open, and may hand over more.
+  bool is_arriving = false;
+};
+
 /// One revision with its history and body.
 struct Parcel {
   Document document;
   /// Ancestors that were cut off the end of the history because the target seems to hold them.
   uint64_t omitted_ancestors = 0;
+  /// Set once it is known which of its attachments must be sent.
+  std::optional<Cargo> cargo;
 
   uint64_t attachment_bytes() const;
   /// About its size as JSON.
@@ -99,9 +111,15 @@ struct Fetch {
   bool alone = false;
   /// These very revisions, which the target needs as the bases of merges. The source may well not have them.
   bool bases = false;
+  /// The streamed form: large attachments come as claims.
+  bool by_hash = false;
+  /// With `alone`: the one revision that is wanted, of which only the cargo is missing.
+  std::optional<Parcel> incomplete;
 };
 struct Fetched {
   std::vector<Parcel> parcels;
+  /// Their cargo is still to be fetched.
+  std::vector<Parcel> incomplete;
   /// Not reached, to keep the reply small.
   std::vector<Revisions> remaining;
   /// To be asked for alone.
@@ -117,9 +135,18 @@ struct StoreParcels {
   std::string source_epoch;
   /// They answer a Fetch of bases, so they are no changes, and are not counted.
   bool bases = false;
+  /// Content that the target lacks stays at the source. Only a local endpoint sets this, for itself.
+  bool leaves_attachments = false;
+};
+/// A revision that was not stored, because the target lacks content that it claims.
+struct Lack {
+  std::string id;
+  RevId rev;
+  Cargo cargo;
 };
 struct Stored {
   std::vector<Refusal> refusals;
+  std::vector<Lack> lacking;
   /// Not stored, because the target lacks the ancestors that were cut. Each has one revision.
   std::vector<Revisions> gaps;
   /// Old revisions whose bodies the target's merge rules need.
@@ -159,6 +186,10 @@ struct Failure {
   FailureKind kind = FailureKind::fatal;
   Error error;
   Milliseconds retry_after = 0;
+  /// Set if a connection that was working broke: the bytes that this request had moved on it.
+  std::optional<uint64_t> cut_after;
+  /// Part of the work was done, and will not have to be done again.
+  bool made_progress = false;
 };
 
 using Request = std::variant<ReadFilter, Open, ReadChanges, Diff, Fetch, StoreParcels, SaveCheckpoint>;

@@ -3,16 +3,26 @@
 #include <algorithm>
 #include <utility>
 
+#include "replicator/protocol/cargo.hpp"
+
 namespace coppice::replication {
 namespace {
 
 // A 413 may be one huge document's doing, which is no reason to send the rest in crumbs.
 constexpr uint64_t smallest_store_bytes = uint64_t{64} << 10;
 
-uint64_t count_revisions(const std::vector<Revisions>& changes) {
-  uint64_t count = 0;
-  for (const Revisions& change : changes) count += change.revs.size();
-  return count;
+// A step's own memory, beside that of its documents.
+constexpr uint64_t step_bytes = 256;
+// Longer content waits in a file.
+constexpr uint64_t most_content_bytes_in_memory = uint64_t{128} << 10;
+
+uint64_t weight_in_memory(const Parcel& parcel) {
+  uint64_t in_files = 0;
+  for (const Attachment& attachment : parcel.document.attachments) {
+    if (attachment.content && attachment.content->size() > most_content_bytes_in_memory)
+      in_files += attachment.content->size();
+  }
+  return step_bytes + parcel.weight() - in_files / 3 * 4;
 }
 
 template <class Item>
@@ -48,7 +58,8 @@ Pipeline::Pipeline(const Tuning& tuning, Tally& tally, Json since, std::string s
 
 bool Pipeline::wants_page() const {
   if (holding_back_) return batches_.empty();
-  return batches_.size() < tuning_.window_batches && held_bytes_ < tuning_.window_bytes;
+  return busy_batches_ < tuning_.window_batches && documents_.held_bytes < tuning_.window_bytes &&
+         attachments_.held_bytes + parked_bytes_ < tuning_.waiting_bytes;
 }
 
 void Pipeline::add_page(ChangesPage page) {
@@ -59,7 +70,7 @@ void Pipeline::add_page(ChangesPage page) {
   tally_.counters.missing_checked += page.echoes + page.carried.size() + count_revisions(page.listed);
   if (!page.listed.empty()) queue(batch, Diff{std::move(page.listed)});
   queue_stores(batch, {.parcels = std::move(page.carried), .unchecked = true});
-  pass_finished_batches();
+  pass_if_finished(batch);
 }
 
 void Pipeline::add_missing_bases(std::vector<Revisions> bases) {
@@ -68,16 +79,39 @@ void Pipeline::add_missing_bases(std::vector<Revisions> bases) {
   queue_base_fetches(pages_, std::move(bases));
 }
 
-std::optional<Step> Pipeline::take_step() {
-  if (in_flight_ >= tuning_.parallel_requests) return std::nullopt;
-  // Storing frees memory, so it goes first and is never held back.
-  auto& waiting = stores_.empty() ? reads_ : stores_;
-  if (waiting.empty() || (stores_.empty() && held_bytes_ >= tuning_.window_bytes)) return std::nullopt;
-  ++in_flight_;
+// Storing frees memory and spooled files, so it goes first.
+std::optional<Step> Pipeline::Lane::take(size_t most_in_flight) {
+  auto& waiting = stores.empty() ? reads : stores;
+  if (waiting.empty() || in_flight >= most_in_flight) return std::nullopt;
+  ++in_flight;
   return std::move(waiting.extract(waiting.begin()).mapped());
 }
 
+std::optional<Step> Pipeline::take_step() {
+  if (documents_.stores.empty() && documents_.held_bytes >= tuning_.window_bytes) return std::nullopt;
+  std::optional<Step> step = documents_.take(tuning_.parallel_requests);
+  if (step) fit_to_link(*step);
+  return step;
+}
+
+std::optional<Step> Pipeline::take_heavy_step() { return attachments_.take(tuning_.parallel_requests); }
+
+// The rest stays whole, since the link may be better by its turn.
+void Pipeline::fit_to_link(Step& step) {
+  const bool stores = std::holds_alternative<StoreParcels>(*step.request);
+  const uint64_t limit = share_of(*step.request).limit();
+  if (stores && step.weight <= limit) return;
+  auto parts = split(*step.request, limit);
+  if (!parts) return;
+  const uint64_t rest_weight = stores ? std::min(size_of(parts->second), step.weight) : 0;
+  queue(step.batch, std::move(parts->second), rest_weight);
+  documents_.held_bytes -= rest_weight;
+  step.weight -= rest_weight;
+  step.request = std::make_shared<const Request>(std::move(parts->first));
+}
+
 void Pipeline::complete(const Step& step, Outcome outcome) {
+  if (!is_heavy(*step.request)) share_of(*step.request).grow();
   if (is_for_bases(*step.request)) {
     if (auto* bases = std::get_if<Fetched>(&outcome)) on_bases_fetched(step.batch, std::move(*bases));
   } else if (auto* missing = std::get_if<Missing>(&outcome)) {
@@ -91,8 +125,19 @@ void Pipeline::complete(const Step& step, Outcome outcome) {
 }
 
 void Pipeline::repeat(Step step) {
-  --in_flight_;
+  --lane_of(step).in_flight;
   enqueue(std::move(step));
+}
+
+bool Pipeline::shrink(const Step& step) {
+  const Request& request = *step.request;
+  const auto* store = std::get_if<StoreParcels>(&request);
+  if (is_heavy(request) || (store ? store->parcels.size() : size_of(request)) < 2) return false;
+  // The leaves of one document may take twice the share, and each cut must leave less than was sent.
+  LinkShare& share = share_of(request);
+  share.shrink(size_of(request));
+  if (!split(request, share.limit())) share.shrink(share.limit());
+  return true;
 }
 
 bool Pipeline::work_around(const Step& step, const Failure& failure) {
@@ -122,22 +167,25 @@ void Pipeline::on_missing(uint64_t batch, Missing missing) {
 
 void Pipeline::on_fetched(const Step& step, Fetched fetched) {
   const auto& fetch = std::get<Fetch>(*step.request);
-  tally_.counters.docs_read += fetched.parcels.size();
+  const size_t read = fetched.parcels.size() + fetched.incomplete.size();
+  if (!fetch.incomplete) tally_.counters.docs_read += read;
   if (!fetch.alone) {
-    tally_.counters.bulk_get_attempts += fetched.parcels.size() + count_revisions(fetched.separate);
-    tally_.counters.bulk_get_docs += fetched.parcels.size();
+    tally_.counters.bulk_get_attempts += read + count_revisions(fetched.separate);
+    tally_.counters.bulk_get_docs += read;
   }
   if (fetch.alone && fetch.changes[0].possible_ancestors.empty()) refuse_stubs(fetched.parcels);
+  for (Parcel& parcel : fetched.incomplete) queue_cargo(step.batch, std::move(parcel));
   for (Refusal& refusal : fetched.refusals) refuse(std::move(refusal));
   for (Revisions& change : fetched.separate) queue_alone(step.batch, std::move(change));
-  if (!fetched.remaining.empty()) queue(step.batch, Fetch{std::move(fetched.remaining), fetch.alone});
+  if (!fetched.remaining.empty())
+    queue(step.batch, Fetch{std::move(fetched.remaining), fetch.alone && !fetch.incomplete});
   queue_stores(step.batch, {.parcels = std::move(fetched.parcels)});
 }
 
 // These were asked for in full, so asking again would never end.
 void Pipeline::refuse_stubs(std::vector<Parcel>& parcels) {
   std::erase_if(parcels, [&](const Parcel& parcel) {
-    if (!parcel.has_stubs()) return false;
+    if (!parcel.has_stubs() || parcel.cargo) return false;
     refuse({parcel.document.id,
             parcel.document.rev(),
             {"missing_stub", "The source did not send an attachment."}});
@@ -158,10 +206,56 @@ void Pipeline::on_stored(const Step& step, Stored stored) {
     tally_.counters.missing_found += sent_less(held);
     tally_.counters.docs_read += sent_less(held + stored.gaps.size());
   }
-  tally_.counters.docs_written += sent_less(held + stored.gaps.size() + stored.refusals.size());
+  tally_.counters.docs_written +=
+      sent_less(held + stored.gaps.size() + stored.refusals.size() + stored.lacking.size());
+  on_lacking(step, std::move(stored.lacking));
   for (Refusal& refusal : stored.refusals) refuse(std::move(refusal));
   queue_fetches(step.batch, std::move(stored.gaps));
   queue_base_fetches(step.batch, std::move(stored.missing_bases));
+}
+
+void Pipeline::on_lacking(const Step& step, std::vector<Lack> lacking) {
+  if (lacking.empty()) return;
+  std::map<std::pair<std::string_view, RevId>, const Parcel*> offered;
+  for (const Parcel& parcel : std::get<StoreParcels>(*step.request).parcels)
+    offered.try_emplace({parcel.document.id, parcel.document.rev()}, &parcel);
+  for (Lack& lack : lacking) {
+    const auto found = offered.find({lack.id, lack.rev});
+    if (found == offered.end() || !fits(lack.cargo, *found->second)) {
+      refuse({lack.id, lack.rev, {"bad_gateway", "The target asks for content that it was not offered."}});
+      continue;
+    }
+    Parcel parcel = *found->second;
+    parcel.cargo = std::move(lack.cargo);
+    // It waits only once, as the target may refuse the document that it waits for, or hide it.
+    const std::string* const shared =
+        step.is_second_offer || is_heavy(*step.request) ? nullptr : in_transit_.shared_content(parcel);
+    if (!shared) {
+      queue_cargo(step.batch, std::move(parcel));
+      continue;
+    }
+    const std::string blob = *shared;
+    parcel.cargo.reset();
+    const uint64_t weight = weight_in_memory(parcel);
+    StoreParcels offer{.parcels = {std::move(parcel)}, .source_epoch = source_epoch_};
+    Step again{std::make_shared<const Request>(std::move(offer)), step.batch, weight};
+    again.is_second_offer = true;
+    park(blob, std::move(again));
+  }
+}
+
+// It holds back the checkpoint meanwhile, but not the window.
+void Pipeline::park(const std::string& blob, Step offer) {
+  ++batches_.at(offer.batch).open_steps;
+  parked_bytes_ += offer.weight;
+  if (!in_transit_.wait(blob, offer)) unpark(std::move(offer));
+}
+
+void Pipeline::unpark(Step offer) {
+  --batches_.at(offer.batch).open_steps;
+  parked_bytes_ -= offer.weight;
+  open(offer);
+  enqueue(std::move(offer));
 }
 
 bool Pipeline::narrow_store(uint64_t batch, const StoreParcels& store, const Failure& failure) {
@@ -183,7 +277,7 @@ bool Pipeline::narrow_store(uint64_t batch, const StoreParcels& store, const Fai
 bool Pipeline::refetch_stubs(uint64_t batch, const StoreParcels& store) {
   StoreParcels whole{.unchecked = store.unchecked};
   for (const Parcel& parcel : store.parcels) {
-    if (parcel.has_stubs()) {
+    if (parcel.has_stubs() || parcel.cargo) {
       queue_alone(batch, {.id = parcel.document.id, .revs = {parcel.document.rev()}});
     } else {
       whole.parcels.push_back(parcel);
@@ -197,7 +291,7 @@ bool Pipeline::refetch_stubs(uint64_t batch, const StoreParcels& store) {
 bool Pipeline::narrow_fetch(uint64_t batch, const Fetch& fetch, const Failure& failure) {
   if (count_revisions(fetch.changes) == 1) {
     const Revisions& change = fetch.changes[0];
-    if (fetch.alone) {
+    if (fetch.alone && !fetch.incomplete) {
       refuse({change.id, change.revs[0], failure.error});
     } else {
       queue_alone(batch, change);
@@ -246,8 +340,9 @@ void Pipeline::queue_stores(uint64_t batch, StoreParcels all) {
           std::exchange(group_weight, 0));
   };
   for (Parcel& parcel : all.parcels) {
-    const uint64_t weight = parcel.weight();
-    const bool alone = parcel.travels_alone();
+    const bool alone = parcel.travels_alone() || parcel.cargo;
+    // Content that a feed carried has been spooled, and nothing else bounds that.
+    const uint64_t weight = alone && !all.unchecked ? weight_in_memory(parcel) : parcel.weight();
     // A document's leaves stay in one commit unless that would double the request.
     const bool continues = !group.empty() && group.back().document.id == parcel.document.id;
     if (alone || group_weight + weight > store_bytes_ * (continues ? 2 : 1)) flush();
@@ -279,21 +374,39 @@ void Pipeline::queue_base_fetches(uint64_t batch, std::vector<Revisions> bases) 
 void Pipeline::queue_alone(uint64_t batch, Revisions change) {
   Fetch fetch{.alone = true};
   fetch.changes.push_back(std::move(change));
-  queue(batch, std::move(fetch));
+  queue(batch, std::move(fetch), step_bytes);
+}
+
+void Pipeline::queue_cargo(uint64_t batch, Parcel parcel) {
+  if (is_loaded(parcel)) return queue_stores(batch, {.parcels = {std::move(parcel)}});
+  const uint64_t weight = weight_in_memory(parcel);
+  Revisions change{.id = parcel.document.id, .revs = {parcel.document.rev()}};
+  queue(batch, Fetch{.changes = {std::move(change)}, .alone = true, .incomplete = std::move(parcel)}, weight);
 }
 
 void Pipeline::queue(uint64_t batch, Request request, uint64_t weight) {
-  ++batches_.at(batch).open_steps;
-  held_bytes_ += weight;
-  enqueue({std::make_shared<const Request>(std::move(request)), batch, weight});
+  if (auto* fetch = std::get_if<Fetch>(&request)) fetch->by_hash = by_hash_ && !fetch->alone && !fetch->bases;
+  Step step{std::make_shared<const Request>(std::move(request)), batch, weight};
+  open(step);
+  enqueue(std::move(step));
+}
+
+void Pipeline::open(const Step& step) {
+  Batch& batch = batches_.at(step.batch);
+  ++batch.open_steps;
+  if (!is_heavy(*step.request) && batch.light_steps++ == 0) ++busy_batches_;
+  lane_of(step).held_bytes += step.weight;
+  if (const Parcel* parcel = cargo_parcel(*step.request)) in_transit_.hold(*parcel);
 }
 
 void Pipeline::enqueue(Step step) {
-  auto& waiting = std::holds_alternative<StoreParcels>(*step.request) ? stores_ : reads_;
+  Lane& lane = lane_of(step);
+  auto& waiting = std::holds_alternative<StoreParcels>(*step.request) ? lane.stores : lane.reads;
   const uint64_t batch = step.batch;
   // A repeated step goes first, so that its failures add up and a dead peer is noticed soon.
-  waiting.emplace_hint(step.failures > 0 ? waiting.lower_bound(batch) : waiting.upper_bound(batch), batch,
-                       std::move(step));
+  waiting.emplace_hint(
+      step.failures + step.cuts > 0 ? waiting.lower_bound(batch) : waiting.upper_bound(batch), batch,
+      std::move(step));
 }
 
 void Pipeline::refuse(Refusal refusal) {
@@ -302,17 +415,25 @@ void Pipeline::refuse(Refusal refusal) {
 }
 
 void Pipeline::close(const Step& step) {
-  --in_flight_;
-  held_bytes_ -= step.weight;
-  --batches_.at(step.batch).open_steps;
-  pass_finished_batches();
+  Lane& lane = lane_of(step);
+  --lane.in_flight;
+  lane.held_bytes -= step.weight;
+  if (const Parcel* parcel = cargo_parcel(*step.request)) {
+    for (Step& offer : in_transit_.release(*parcel)) unpark(std::move(offer));
+  }
+  Batch& batch = batches_.at(step.batch);
+  --batch.open_steps;
+  if (!is_heavy(*step.request) && --batch.light_steps == 0) --busy_batches_;
+  pass_if_finished(step.batch);
 }
 
-void Pipeline::pass_finished_batches() {
-  while (!batches_.empty() && batches_.begin()->second.open_steps == 0) {
-    through_seq_ = std::move(batches_.begin()->second.last_seq);
-    batches_.erase(batches_.begin());
-  }
+// Any number of batches may finish behind one that has not, so each leaves its end to the one before it.
+void Pipeline::pass_if_finished(uint64_t batch) {
+  const auto finished = batches_.find(batch);
+  if (finished->second.open_steps > 0) return;
+  Json& reached = finished == batches_.begin() ? through_seq_ : std::prev(finished)->second.last_seq;
+  reached = std::move(finished->second.last_seq);
+  batches_.erase(finished);
 }
 
 }  // namespace coppice::replication

@@ -1,22 +1,14 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <memory>
 
-#include "replicator/protocol/messages.hpp"
+#include "replicator/protocol/contents_in_transit.hpp"
+#include "replicator/protocol/link_share.hpp"
 
 namespace coppice::replication {
-
-/// A request that waits or is in flight.
-struct Step {
-  std::shared_ptr<const Request> request;
-  /// The page of changes that it works for, counted from 1, or 0 if it belongs to none.
-  uint64_t batch = 0;
-  /// The bytes of documents that it holds.
-  uint64_t weight = 0;
-  unsigned failures = 0;
-};
 
 /// What the pipeline has to tell.
 struct Tally {
@@ -27,11 +19,15 @@ struct Tally {
 };
 
 /// Takes pages of changes through Diff, Fetch and Store, several at a time and in any order, and knows how
-/// far the source's feed is wholly on the target.
+/// far the source's feed is wholly on the target. Large attachments have a lane of their own, so they hold
+/// back the checkpoint, but no other document.
 class Pipeline {
  public:
   /// Both references must outlive it.
   Pipeline(const Tuning& tuning, Tally& tally, Json since, std::string source_epoch);
+
+  /// For the streamed form: attachments are offered by hash before they are sent.
+  void use_claims() { by_hash_ = true; }
 
   bool wants_page() const;
   void add_page(ChangesPage page);
@@ -40,10 +36,14 @@ class Pipeline {
 
   /// The next step that the limits allow. It must come back through one of the three functions below.
   std::optional<Step> take_step();
+  std::optional<Step> take_heavy_step();
   void complete(const Step& step, Outcome outcome);
   void repeat(Step step);
   /// Replaces a step that failed because of what was in it. False if the failure is of another sort.
   bool work_around(const Step& step, const Failure& failure);
+
+  /// Makes requests like this one, which was cut off, smaller. False if it cannot be divided.
+  bool shrink(const Step& step);
 
   bool is_empty() const { return batches_.empty(); }
   /// The end of the last page that, like all before it, is finished.
@@ -53,13 +53,32 @@ class Pipeline {
   struct Batch {
     Json last_seq;
     size_t open_steps = 0;
+    /// Those among them that are not heavy.
+    size_t light_steps = 0;
   };
+
+  struct Lane {
+    // By batch, so that the oldest finishes first and the checkpoint can move.
+    std::multimap<uint64_t, Step> stores;
+    std::multimap<uint64_t, Step> reads;
+    size_t in_flight = 0;
+    uint64_t held_bytes = 0;
+
+    std::optional<Step> take(size_t most_in_flight);
+  };
+
+  Lane& lane_of(const Step& step) { return is_heavy(*step.request) ? attachments_ : documents_; }
+  LinkShare& share_of(const Request& request) { return shares_[request.index()]; }
+  void fit_to_link(Step& step);
 
   void on_missing(uint64_t batch, Missing missing);
   void on_fetched(const Step& step, Fetched fetched);
   void refuse_stubs(std::vector<Parcel>& parcels);
   void on_bases_fetched(uint64_t batch, Fetched fetched);
   void on_stored(const Step& step, Stored stored);
+  void on_lacking(const Step& step, std::vector<Lack> lacking);
+  void park(const std::string& blob, Step offer);
+  void unpark(Step offer);
   bool narrow_store(uint64_t batch, const StoreParcels& store, const Failure& failure);
   bool refetch_stubs(uint64_t batch, const StoreParcels& store);
   bool narrow_fetch(uint64_t batch, const Fetch& fetch, const Failure& failure);
@@ -70,11 +89,13 @@ class Pipeline {
   void queue_fetches(uint64_t batch, std::vector<Revisions> changes);
   void queue_base_fetches(uint64_t batch, std::vector<Revisions> bases);
   void queue_alone(uint64_t batch, Revisions change);
+  void queue_cargo(uint64_t batch, Parcel parcel);
   void queue(uint64_t batch, Request request, uint64_t weight = 0);
+  void open(const Step& step);
   void enqueue(Step step);
   void refuse(Refusal refusal);
   void close(const Step& step);
-  void pass_finished_batches();
+  void pass_if_finished(uint64_t batch);
 
   const Tuning& tuning_;
   Tally& tally_;
@@ -84,11 +105,15 @@ class Pipeline {
   std::map<uint64_t, Batch> batches_;
   uint64_t pages_ = 0;
   bool holding_back_ = false;
-  // By batch, so that the oldest finishes first and the checkpoint can move.
-  std::multimap<uint64_t, Step> stores_;
-  std::multimap<uint64_t, Step> reads_;
-  size_t in_flight_ = 0;
-  uint64_t held_bytes_ = 0;
+  bool by_hash_ = false;
+  /// Those that have light steps.
+  size_t busy_batches_ = 0;
+  Lane documents_;
+  Lane attachments_;
+  ContentsInTransit in_transit_;
+  uint64_t parked_bytes_ = 0;
+  /// By the type of request.
+  std::array<LinkShare, std::variant_size_v<Request>> shares_;
   // These shrink to what the peers turn out to allow.
   uint64_t store_bytes_;
   size_t fetch_documents_;

@@ -35,8 +35,9 @@ FailureKind kind_of(long status, const std::optional<Error>& error) {
   // Only the database may condemn a document. Anything else is a proxy in trouble.
   if (!error) return FailureKind::transient;
   if (error->name() == "diverged") return FailureKind::diverged;
-  if (error->name() == "missing_stub") return FailureKind::missing_stub;
-  if (status == 400) return FailureKind::rejected;
+  if (error->name() == "missing_stub" || error->name() == "content_mismatch")
+    return FailureKind::missing_stub;
+  if (status == 400 || error->name() == "attachment_gone") return FailureKind::rejected;
   if (status == 409) return FailureKind::transient;
   const bool inside_database = error->reason().starts_with("missing") || error->reason() == "deleted";
   return status == 404 && !inside_database ? FailureKind::missing_database : FailureKind::fatal;
@@ -115,10 +116,14 @@ Task<std::shared_ptr<Transfer>> Connection::follow_redirects(const Call& call, s
   std::string location = address_.url + call.path;
   bool trusted = true;
   for (unsigned hops = 0; hops <= limits::redirects; ++hops) {
-    HttpRequest request{.method = std::string(call.method), .url = location, .body = call.body};
+    HttpRequest request{.method = std::string(call.method),
+                        .url = location,
+                        .body = call.body,
+                        .is_sent_once = call.is_sent_once};
     if (trusted) request.headers = address_.headers;
     if (trusted && !credentials.empty()) request.headers.push_back(credentials);
     request.headers.push_back(concat("Accept: ", call.accept));
+    if (call.range_start > 0) request.headers.push_back(concat("Range: bytes=", call.range_start, '-'));
     if (call.method != "GET") request.headers.push_back("Content-Type: " + call.content_type);
     auto reply = transfer(std::move(request));
     co_await reply->begin();

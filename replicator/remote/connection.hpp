@@ -14,6 +14,10 @@ struct Call {
   std::string_view accept = "application/json";
   /// Sends the login itself even where there is a session.
   bool with_password = false;
+  /// See HttpRequest.
+  bool is_sent_once = false;
+  /// Asks for the reply's body from this byte on.
+  uint64_t range_start = 0;
 };
 
 /// A reply, read whole.

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "engine/document_multipart.hpp"
+#include "replicator/protocol/cargo.hpp"
+#include "replicator/remote/download.hpp"
 #include "support/json_writer.hpp"
 
 namespace coppice::replication {
@@ -28,6 +30,15 @@ std::vector<Document> read_open_revs(JsonView reply) {
     if (entry["ok"].exists()) documents.push_back(parse_document(entry["ok"]));
   }
   return documents;
+}
+
+/// Whether one request for the whole document beats one for each attachment, though it cannot be resumed.
+bool is_many_small_files(const Parcel& parcel) {
+  constexpr size_t many = 8;
+  constexpr uint64_t small_bytes = uint64_t{64} << 10;
+  const size_t count = parcel.cargo->attachments.size();
+  return count > many && count == parcel.document.attachments.size() &&
+         cargo_bytes(parcel) / count < small_bytes;
 }
 
 Call checkpoint_call(const SaveCheckpoint& save, JsonView stored) {
@@ -60,7 +71,7 @@ Task<Opened> CouchEndpoint::answer(const Open& open) {
   if (open.create) co_await create();
   const Call call{.path = "/"};
   const Reply reply = co_await connection_.exchange(call);
-  if (reply.status == 404) throw missing_database_failure(describe(connection_.address()));
+  if (reply.status == 404) throw missing_database_failure(replication::describe(connection_.address()));
   const auto read_start_time = [](JsonView info) {
     if (!info["update_seq"].exists()) throw bad_request("it does not describe a database");
     return std::string(info["instance_start_time"].text());
@@ -104,13 +115,15 @@ Task<FilterCode> CouchEndpoint::answer(const ReadFilter& /*read*/) {
 
 Task<ChangesPage> CouchEndpoint::answer(const ReadChanges& read) {
   for (Json since = read.since;;) {
-    const ChangesQuery query{since, page_limit_, caught_up_, connection_.heartbeat()};
+    const ChangesQuery query{since, std::min<uint64_t>(page_limit_, page_share_.limit()), caught_up_,
+                             connection_.heartbeat()};
     const Call call = changes_call(query, specification_.selection);
     const auto read_page = [&query](JsonView json) { return read_changes(json, query.limit); };
     try {
       const Reply reply = co_await connection_.exchange(call);
       ChangesPage page = co_await read_json(reply, read_page);
       caught_up_ = page.caught_up;
+      page_share_.grow();
       co_return std::move(page);
     } catch (const Failure& failure) {
       // CouchDB has taken a Coppice server's place, and refuses its sequences instead of starting again.
@@ -118,6 +131,7 @@ Task<ChangesPage> CouchEndpoint::answer(const ReadChanges& read) {
         since = {};
         continue;
       }
+      if (failure.cut_after >= limits::telling_cut_bytes) page_share_.shrink(query.limit);
       if (failure.kind != FailureKind::too_large || page_limit_ == 1) throw;
       page_limit_ = std::max<size_t>(page_limit_ / 16, 1);
     }
@@ -125,6 +139,7 @@ Task<ChangesPage> CouchEndpoint::answer(const ReadChanges& read) {
 }
 
 Task<Fetched> CouchEndpoint::answer(const Fetch& fetch) {
+  if (fetch.incomplete) co_return co_await fetch_cargo(fetch);
   if (fetch.alone) co_return co_await fetch_alone(fetch.changes.front());
   if (fetch.bases) {
     std::optional<BulkResult> found =
@@ -134,12 +149,15 @@ Task<Fetched> CouchEndpoint::answer(const Fetch& fetch) {
   std::optional<BulkResult> first = co_await bulk_get(fetch.changes, AttachmentForm::stub);
   if (!first) co_return Fetched{.separate = fetch.changes};
 
-  Fetched fetched{.parcels = std::move(first->parcels), .separate = std::move(first->separate)};
+  Fetched fetched{.parcels = std::move(first->parcels),
+                  .incomplete = std::move(first->incomplete),
+                  .separate = std::move(first->separate)};
   std::vector<Revisions> left = std::move(first->with_small_attachments);
   std::optional<BulkResult> second;
   if (!left.empty()) second = co_await bulk_get(left, AttachmentForm::base64);
   if (second) {
     std::move(second->parcels.begin(), second->parcels.end(), std::back_inserter(fetched.parcels));
+    std::move(second->incomplete.begin(), second->incomplete.end(), std::back_inserter(fetched.incomplete));
     std::move(second->separate.begin(), second->separate.end(), std::back_inserter(fetched.separate));
     left = std::move(second->with_small_attachments);
   }
@@ -219,6 +237,45 @@ Task<std::optional<BulkResult>> CouchEndpoint::bulk_get(const std::vector<Revisi
   co_return co_await read_json(reply, read);
 }
 
+Task<std::vector<Document>> CouchEndpoint::describe(std::string id, std::vector<RevId> revs) {
+  const Call call = describe_call(id, std::move(revs));
+  const auto transfer = co_await connection_.start(call);
+  co_return co_await read_revisions(*transfer);
+}
+
+Task<std::vector<Document>> CouchEndpoint::read_revisions(Transfer& transfer) {
+  if (transfer.status() == 200 && has_media_type(transfer.header("Content-Type"), "multipart/mixed"))
+    co_return co_await read_multipart(transfer);
+  const Reply reply = co_await connection_.finish(transfer);
+  const bool is_gone = reply.status == 404 && connection_.failure(reply).kind == FailureKind::fatal;
+  if (is_gone) co_return std::vector<Document>();
+  co_return co_await read_json(reply, read_open_revs);
+}
+
+Task<Fetched> CouchEndpoint::fetch_cargo(const Fetch& fetch) {
+  Parcel parcel = *fetch.incomplete;
+  if (was_cut_ || !is_many_small_files(parcel)) {
+    const std::pair revision(parcel.document.id, parcel.document.rev());
+    Fetched fetched;
+    const bool has_it = co_await download_cargo(connection_, specification_, parcel);
+    const bool was_asked_again = asked_again_.erase(revision) > 0;
+    if (has_it) {
+      fetched.parcels.push_back(std::move(parcel));
+    } else if (!was_asked_again) {
+      // Most likely it has been replaced and compacted, and then its successor can still come in pieces.
+      asked_again_.insert(revision);
+      fetched.remaining = fetch.changes;
+    }
+    if (has_it || !was_asked_again) co_return std::move(fetched);
+  }
+  try {
+    co_return co_await fetch_alone(fetch.changes.front());
+  } catch (const Failure& failure) {
+    was_cut_ = was_cut_ || failure.cut_after;
+    throw;
+  }
+}
+
 Task<Fetched> CouchEndpoint::fetch_alone(const Revisions& wanted) {
   Fetched fetched;
   Revisions asked = wanted;
@@ -229,14 +286,7 @@ Task<Fetched> CouchEndpoint::fetch_alone(const Revisions& wanted) {
   }
   const Call call = open_revs_call(asked);
   const auto transfer = co_await connection_.start(call);
-  std::vector<Document> documents;
-  if (transfer->status() == 200 && has_media_type(transfer->header("Content-Type"), "multipart/mixed")) {
-    documents = co_await read_multipart(*transfer);
-  } else {
-    const Reply reply = co_await connection_.finish(*transfer);
-    const bool is_gone = reply.status == 404 && connection_.failure(reply).kind == FailureKind::fatal;
-    if (!is_gone) documents = co_await read_json(reply, read_open_revs);
-  }
+  std::vector<Document> documents = co_await read_revisions(*transfer);
   std::erase_if(documents,
                 [&](const Document& document) { return document.id != asked.id || document.revs.empty(); });
   for (RevId& rev : unanswered(asked, documents))

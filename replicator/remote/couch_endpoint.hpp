@@ -1,6 +1,9 @@
 #pragma once
 
+#include <set>
+
 #include "replicator/endpoint.hpp"
+#include "replicator/protocol/link_share.hpp"
 #include "replicator/remote/couch_messages.hpp"
 
 namespace coppice::replication {
@@ -25,6 +28,8 @@ class CouchEndpoint final : public Endpoint {
 
   /// It is no failure if the database exists.
   Task<> create();
+  /// See describe_call. Revisions that the server lacks are left out.
+  Task<std::vector<Document>> describe(std::string id, std::vector<RevId> revs);
 
  private:
   template <class Reader>
@@ -34,6 +39,8 @@ class CouchEndpoint final : public Endpoint {
   Task<> ensure_full_commit();
   Task<std::optional<BulkResult>> bulk_get(const std::vector<Revisions>& wanted, AttachmentForm form,
                                            Superseded superseded = Superseded::latest_leaves);
+  Task<std::vector<Document>> read_revisions(Transfer& transfer);
+  Task<Fetched> fetch_cargo(const Fetch& fetch);
   Task<Fetched> fetch_alone(const Revisions& wanted);
   Task<std::vector<Document>> read_multipart(Transfer& transfer);
   Task<Stored> send(const StoreParcels& store, const Call& call);
@@ -42,6 +49,10 @@ class CouchEndpoint final : public Endpoint {
   const Specification& specification_;
   std::string instance_start_time_;
   size_t page_limit_;
+  LinkShare page_share_;
+  /// Revisions whose cargo the server has failed to give, and which are being asked for anew.
+  std::set<std::pair<std::string, RevId>> asked_again_;
+  bool was_cut_ = false;
   bool caught_up_ = false;
   bool has_bulk_get_ = true;
 };

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "engine/document_multipart.hpp"
+#include "replicator/protocol/cargo.hpp"
 #include "support/json_writer.hpp"
 #include "support/percent.hpp"
 
@@ -48,19 +49,19 @@ void add_filter(Call& call, const Selection& selection) {
   }
 }
 
-/// The size of the attachments that the target cannot take from an ancestor, or nothing if there are none.
-std::optional<uint64_t> bytes_to_fetch(const Document& document, const std::vector<RevId>& held) {
+/// The attachments that the target cannot take from an ancestor, or nothing if there are none.
+std::optional<Cargo> cargo_of(const Document& document, const std::vector<RevId>& held) {
   if (document.attachments.empty()) return std::nullopt;
   const auto ancestor =
       std::find_first_of(document.revs.begin(), document.revs.end(), held.begin(), held.end());
-  std::optional<uint64_t> bytes;
-  for (const Attachment& attachment : document.attachments) {
+  Cargo cargo;
+  for (size_t index = 0; index < document.attachments.size(); ++index) {
+    const Attachment& attachment = document.attachments[index];
     const bool inherited =
         ancestor != document.revs.end() && attachment.revpos.value_or(UINT64_MAX) <= ancestor->generation();
-    if (attachment.content || inherited) continue;
-    bytes = bytes.value_or(0) + std::min(attachment.length, limits::spooled_reply_bytes);
+    if (!attachment.content && !inherited) cargo.attachments.push_back(index);
   }
-  return bytes;
+  return cargo.attachments.empty() ? std::nullopt : std::optional(std::move(cargo));
 }
 
 using DocumentsById = std::unordered_map<std::string, std::vector<Document>>;
@@ -178,10 +179,14 @@ BulkResult read_bulk_get(JsonView reply, const std::vector<Revisions>& wanted) {
     std::vector<RevId> separate = unanswered(change, documents);
     std::vector<RevId> small;
     for (Document& document : documents) {
-      if (const auto bytes = bytes_to_fetch(document, change.possible_ancestors)) {
-        (*bytes > limits::batched_attachment_bytes ? separate : small).push_back(document.rev());
+      Parcel parcel{.document = std::move(document)};
+      parcel.cargo = cargo_of(parcel.document, change.possible_ancestors);
+      if (!parcel.cargo) {
+        result.parcels.push_back(std::move(parcel));
+      } else if (cargo_bytes(parcel) > limits::batched_attachment_bytes) {
+        result.incomplete.push_back(std::move(parcel));
       } else {
-        result.parcels.push_back({std::move(document)});
+        small.push_back(parcel.document.rev());
       }
     }
     if (!small.empty())
@@ -201,6 +206,13 @@ Call open_revs_call(const Revisions& wanted) {
   std::sort(ancestors.begin(), ancestors.end(), std::greater());
   ancestors.resize(std::min(ancestors.size(), limits::revisions_in_url));
   if (!ancestors.empty()) add_parameter(call.path, "atts_since", to_json(ancestors).text());
+  return call;
+}
+
+Call describe_call(std::string_view id, std::vector<RevId> revs) {
+  Call call{.path = document_path(id)};
+  revs.resize(std::min(revs.size(), limits::revisions_in_url));
+  add_parameter(call.path, "open_revs", revs.empty() ? "all" : to_json(revs).text());
   return call;
 }
 
@@ -226,7 +238,7 @@ Call store_call(const StoreParcels& store) {
     call.content_type = append_document_multipart(call.body, document, {.revisions = true});
     return call;
   }
-  Call call{.method = "POST", .path = "/_bulk_docs"};
+  Call call{.method = "POST", .path = "/_bulk_docs", .is_sent_once = true};
   std::string& text = call.body.text();
   JsonWriter writer(text);
   writer.begin_object().field("new_edits", false).key("docs").begin_array();

@@ -30,13 +30,17 @@ struct BulkResult {
   std::vector<Parcel> parcels;
   /// Their new attachments are small enough to come in a second `_bulk_get`.
   std::vector<Revisions> with_small_attachments;
-  /// They have large attachments, or the reply did not account for them.
+  /// They have large ones, which are their cargo.
+  std::vector<Parcel> incomplete;
+  /// The reply did not account for them.
   std::vector<Revisions> separate;
 };
 BulkResult read_bulk_get(JsonView reply, const std::vector<Revisions>& wanted);
 
 /// There must be at most limits::revisions_in_url revisions.
 Call open_revs_call(const Revisions& wanted);
+/// For JSON with stubs: these very revisions, or with none, the leaves.
+Call describe_call(std::string_view id, std::vector<RevId> revs);
 /// Those of `wanted` that are in the history of none of `documents`.
 std::vector<RevId> unanswered(const Revisions& wanted, std::span<const Document> documents);
 

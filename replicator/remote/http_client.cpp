@@ -49,14 +49,22 @@ struct Transfer::State {
   void configure_upload();
   void finish(std::optional<Failure> outcome);
   void check_silence();
+  std::optional<uint64_t> cut_after(CURLcode code) const;
   // libcurl's own details are left out, since some repeat the proxy's URL with its password.
   Failure connection_failure(FailureKind kind, std::string_view why) const {
     return {kind, {"connection_failed", concat("The connection to ", peer, " failed: ", why)}};
   }
 
   static size_t on_receive(char* data, size_t /*one*/, size_t size, void* self);
+  static size_t on_header(char* line, size_t /*one*/, size_t size, void* self) {
+    static_cast<State*>(self)->has_whole_head = size > 0 && line[size - 1] == '\n' && size <= 2;
+    return size;
+  }
   static size_t on_send(char* data, size_t /*one*/, size_t room, void* self);
   static int on_rewind(void* self, curl_off_t offset, int origin);
+  static int on_connected(void* self, char* /*peer*/, char* /*own*/, int /*peer_port*/, int /*own_port*/) {
+    return ++static_cast<State*>(self)->attempts > 1 ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+  }
 
   EventLoop& loop;
   CURLM* multi;
@@ -69,7 +77,9 @@ struct Transfer::State {
   Payload unsent;
   std::string sending;
   size_t sent = 0;
+  unsigned attempts = 0;
   std::string received;
+  bool has_whole_head = false;
   bool begun = false;
   bool paused = false;
   bool done = false;
@@ -95,6 +105,9 @@ struct HttpClient::State {
   static int on_timeout(CURLM* /*multi*/, long delay, void* self);
 
   EventLoop& loop;
+  /// Each connection that was cut is replaced by a new one, since those that are kept may be as near their
+  /// end.
+  size_t connections_cut = 0;
   Timer timer{loop, [this] { act(CURL_SOCKET_TIMEOUT, 0); }};
   std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{curl_multi_init(), curl_multi_cleanup};
 };
@@ -120,13 +133,19 @@ void HttpClient::State::act(curl_socket_t descriptor, int events) {
     if (message->msg != CURLMSG_DONE) continue;
     Transfer::State* transfer = nullptr;
     curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
-    const CURLcode code = message->data.result;
+    CURLcode code = message->data.result;
     long status = 0;
     curl_easy_getinfo(message->easy_handle, CURLINFO_RESPONSE_CODE, &status);
+    // libcurl takes a reply that is cut off among its headers for one with no body.
+    if (code == CURLE_OK && !transfer->begun && (!transfer->has_whole_head || status < 200))
+      code = CURLE_PARTIAL_FILE;
     std::optional<Failure> failure;
     // A server that finds a request too large often says so and hangs up.
     if (code != CURLE_OK && status != 413)
-      failure = transfer->connection_failure(kind_of(code), curl_easy_strerror(code));
+      failure = transfer->connection_failure(
+          kind_of(code), curl_easy_strerror(transfer->attempts > 1 ? CURLE_SEND_ERROR : code));
+    if (failure) failure->cut_after = transfer->cut_after(code);
+    if (failure && failure->cut_after) ++connections_cut;
     transfer->finish(std::move(failure));
   }
 }
@@ -184,6 +203,8 @@ void Transfer::State::configure(const RemoteAddress& address) {
   curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, buffer_bytes);
   curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, &on_receive);
   curl_easy_setopt(handle, CURLOPT_WRITEDATA, this);
+  curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, &on_header);
+  curl_easy_setopt(handle, CURLOPT_HEADERDATA, this);
   if (!address.proxy.empty()) curl_easy_setopt(handle, CURLOPT_PROXY, address.proxy.c_str());
   if (!address.pinned_keys.empty())
     curl_easy_setopt(handle, CURLOPT_PINNEDPUBLICKEY, address.pinned_keys.c_str());
@@ -210,6 +231,10 @@ void Transfer::State::configure_upload() {
   curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request.method.c_str());
   curl_easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
   curl_easy_setopt(handle, CURLOPT_UPLOAD_BUFFERSIZE, buffer_bytes);
+  if (request.is_sent_once && request.body.size() >= limits::telling_cut_bytes) {
+    curl_easy_setopt(handle, CURLOPT_PREREQFUNCTION, &on_connected);
+    curl_easy_setopt(handle, CURLOPT_PREREQDATA, this);
+  }
   if (request.body.is_text()) {
     curl_easy_setopt(handle, CURLOPT_POSTFIELDS, request.body.text().data());
     return;
@@ -227,6 +252,25 @@ void Transfer::State::finish(std::optional<Failure> outcome) {
   curl_multi_remove_handle(multi, easy.get());
   silence.cancel();
   progress.set();
+}
+
+std::optional<uint64_t> Transfer::State::cut_after(CURLcode code) const {
+  if (attempts > 1) return request.body.size();
+  if (code != CURLE_PARTIAL_FILE && code != CURLE_RECV_ERROR && code != CURLE_SEND_ERROR &&
+      code != CURLE_GOT_NOTHING) {
+    return std::nullopt;
+  }
+  curl_off_t uploaded = 0;
+  curl_off_t downloaded = 0;
+  long new_connections = 0;
+  curl_easy_getinfo(easy.get(), CURLINFO_SIZE_UPLOAD_T, &uploaded);
+  curl_easy_getinfo(easy.get(), CURLINFO_SIZE_DOWNLOAD_T, &downloaded);
+  curl_easy_getinfo(easy.get(), CURLINFO_NUM_CONNECTS, &new_connections);
+  const auto moved = static_cast<uint64_t>(uploaded + downloaded);
+  // A proxy whose server is away accepts a connection and closes it.
+  const bool was_working = new_connections == 0 || code == CURLE_PARTIAL_FILE || downloaded > 0 ||
+                           moved >= limits::telling_cut_bytes;
+  return was_working ? std::optional(moved) : std::nullopt;
 }
 
 void Transfer::State::check_silence() {
@@ -283,6 +327,10 @@ Transfer::Transfer(HttpClient& client, HttpRequest request, const RemoteAddress&
   state_->request = std::move(request);
   state_->peer = address.url;
   state_->configure(address);
+  if (size_t& cut = client.state_->connections_cut; cut > 0) {
+    --cut;
+    curl_easy_setopt(state_->easy.get(), CURLOPT_FRESH_CONNECT, 1L);
+  }
   const CURLMcode code = curl_multi_add_handle(state_->multi, state_->easy.get());
   if (code != CURLM_OK) throw state_->connection_failure(FailureKind::transient, curl_multi_strerror(code));
   state_->silence.start(timeout);

@@ -31,6 +31,9 @@ struct HttpRequest {
   /// Whole lines, without their ends.
   std::vector<std::string> headers;
   Payload body;
+  /// If a kept connection breaks, libcurl sends the request again on a new one. This makes that a cut
+  /// instead.
+  bool is_sent_once = false;
 };
 
 /// One request and its reply. No redirect is followed. One coroutine at a time may wait on it, and the

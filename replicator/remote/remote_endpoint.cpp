@@ -1,41 +1,12 @@
 #include "replicator/remote/remote_endpoint.hpp"
 
-#include <set>
-
 #include "engine/engine.hpp"
 #include "replicator/remote/couch_endpoint.hpp"
-#include "replicator/remote/stream_reply.hpp"
-#include "replicator/stream/messages.hpp"
-#include "support/multipart.hpp"
+#include "replicator/remote/uploader.hpp"
+#include "support/text.hpp"
 
 namespace coppice::replication {
 namespace {
-
-Call stream_call(const RequestMessage& message, std::span<const Parcel> parcels = {}) {
-  Call call{
-      .method = "POST", .path = "/_stream", .content_type = std::string(stream_media_type), .accept = "*/*"};
-  StreamWriter writer([&](std::string_view bytes) { call.body.text() += bytes; });
-  writer.write(to_message(message));
-  for (const Parcel& parcel : parcels) writer.write(parcel);
-  writer.finish();
-  return call;
-}
-
-bool is_stream(const Transfer& transfer) {
-  return transfer.status() == 200 && has_media_type(transfer.header("Content-Type"), stream_media_type);
-}
-
-/// A gap in a history that was sent whole would have us send it for ever.
-bool were_cut(const std::vector<Revisions>& gaps, const StoreParcels& store) {
-  std::set<std::pair<std::string_view, RevId>> cut;
-  for (const Parcel& parcel : store.parcels) {
-    if (parcel.omitted_ancestors > 0) cut.emplace(parcel.document.id, parcel.document.rev());
-  }
-  for (const Revisions& gap : gaps) {
-    if (gap.revs.size() != 1 || !cut.contains({gap.id, gap.revs[0]})) return false;
-  }
-  return true;
-}
 
 class RemoteEndpoint final : public Endpoint {
  public:
@@ -43,15 +14,25 @@ class RemoteEndpoint final : public Endpoint {
                  const Specification& specification)
       : specification_(specification),
         connection_(loop, client, address, specification.tuning),
-        couch_(connection_, specification) {}
+        couch_(connection_, specification),
+        stream_(connection_, specification.spool_folder),
+        uploader_(stream_) {}
 
   Task<Opened> answer(const Open& open) override {
     if (open.create) co_await couch_.create();
     if (connection_.address().may_stream) {
-      std::optional<Opened> opened = co_await try_stream(open);
+      auto opening = noting_cuts(try_stream(open));
+      std::optional<Opened> opened = co_await opening;
       if (opened) co_return std::move(*opened);
     }
-    co_return co_await couch_.answer(open);
+    Opened opened = co_await couch_.answer(open);
+    if (specification_.leaves_attachments()) {
+      throw Failure{
+          FailureKind::fatal,
+          bad_request(concat("Attachments can be left only on a Coppice server, in the streamed form, and ",
+                             connection_.address().url, " is not reached so."))};
+    }
+    co_return std::move(opened);
   }
 
   Task<Saved> answer(const SaveCheckpoint& save) override {
@@ -59,17 +40,19 @@ class RemoteEndpoint final : public Endpoint {
   }
   Task<FilterCode> answer(const ReadFilter& read) override { return couch_.answer(read); }
   Task<ChangesPage> answer(const ReadChanges& read) override {
-    return read.carry ? read_streamed(read) : couch_.answer(read);
+    return read.carry ? noting_cuts(read_streamed(read)) : couch_.answer(read);
   }
-  Task<Fetched> answer(const Fetch& fetch) override { return couch_.answer(fetch); }
+  Task<Fetched> answer(const Fetch& fetch) override {
+    return fetch.by_hash ? stream_.fetch(fetch) : couch_.answer(fetch);
+  }
   Task<Missing> answer(const Diff& diff) override { return couch_.answer(diff); }
   Task<Stored> answer(const StoreParcels& store) override {
-    return streams() && !store.parcels.front().travels_alone() ? store_streamed(store) : couch_.answer(store);
+    return streams() ? store_streamed(store) : couch_.answer(store);
   }
   void cancel() override { connection_.cancel(); }
 
  private:
-  bool streams() const { return !epoch_.empty(); }
+  bool streams() const { return !stream_.epoch().empty(); }
   bool is_live() const { return replication::is_live(specification_.persistence); }
 
   /// An old revision may hold what a filter was meant to keep from the server.
@@ -83,9 +66,10 @@ class RemoteEndpoint final : public Endpoint {
                       .live = is_live(),
                       .page_documents = specification_.tuning.batch_documents,
                       .page_bytes = specification_.tuning.batch_bytes,
+                      .first_page_bytes = first_page_bytes_,
                       .heartbeat = connection_.heartbeat()};
     }
-    return stream_call({epoch_, std::move(message)});
+    return stream_call({stream_.epoch(), std::move(message)});
   }
 
   // The request is its own negotiation: any other server refuses `_stream` as a document's id, and whatever
@@ -93,15 +77,15 @@ class RemoteEndpoint final : public Endpoint {
   Task<std::optional<Opened>> try_stream(const Open& open) {
     const Call call = open_call(open);
     const auto transfer = co_await connection_.start(call);
-    if (!is_stream(*transfer)) {
-      const Reply reply = co_await connection_.finish(*transfer);
-      const Failure failure = connection_.failure(reply);
-      const bool is_busy = reply.status == 429 || (reply.status >= 502 && reply.status <= 504);
-      if (is_busy || reply.body.find(missing_database().reason()) != std::string::npos)
+    std::unique_ptr<StreamReply> reply = stream_.as_stream(transfer);
+    if (!reply) {
+      const Reply refusal = co_await connection_.finish(*transfer);
+      const Failure failure = connection_.failure(refusal);
+      const bool is_busy = refusal.status == 429 || (refusal.status >= 502 && refusal.status <= 504);
+      if (is_busy || refusal.body.find(missing_database().reason()) != std::string::npos)
         throw Failure(failure);
       co_return std::nullopt;
     }
-    auto reply = std::make_unique<StreamReply>(connection_, transfer, specification_.spool_folder);
     const StreamReply::Section greeting = co_await reply->next();
     Opened opened = read_opened(greeting.message);
     if (open.expected_feed) {
@@ -110,47 +94,40 @@ class RemoteEndpoint final : public Endpoint {
     } else {
       co_await reply->finish();
     }
-    epoch_ = opened.epoch;
+    stream_.set_epoch(opened.epoch);
     if (!may_ask_for_bases()) opened.missing_bases.clear();
     co_return std::move(opened);
   }
 
-  Task<std::unique_ptr<StreamReply>> start(const Call& call) {
-    const auto transfer = co_await connection_.start(call);
-    if (is_stream(*transfer))
-      co_return std::make_unique<StreamReply>(connection_, transfer, specification_.spool_folder);
-    const Reply reply = co_await connection_.finish(*transfer);
-    throw reply.is_success() ? connection_.nonsense("it is not a stream") : connection_.failure(reply);
-  }
-
-  Task<StreamReply::Section> exchange(const Call& call) {
-    const auto reply = co_await start(call);
-    StreamReply::Section section = co_await reply->next();
-    co_await reply->finish();
-    co_return std::move(section);
-  }
-
   Task<Saved> save_streamed(const SaveCheckpoint& save) {
-    const Call call = stream_call({epoch_, save});
-    co_await exchange(call);
+    const Call call = stream_call({stream_.epoch(), save});
+    co_await stream_.exchange(call);
     co_return Saved{};
   }
 
   Task<Stored> store_streamed(const StoreParcels& store) {
-    const RequestMessage message{epoch_, StoreParcels{.source_epoch = store.source_epoch}};
-    const auto write = [&] { return stream_call(message, store.parcels); };
-    const Call call = co_await connection_.loop().offload(write);
-    StreamReply::Section section = co_await exchange(call);
-    Stored stored{.gaps = std::move(section.listed)};
-    if (!stored.gaps.empty() && !were_cut(stored.gaps, store))
-      throw connection_.nonsense("it asks for more history than there is");
-    try {
-      read_stored(section.message, stored);
-    } catch (const Error& error) {
-      throw connection_.nonsense(error.reason());
-    }
+    auto task = store.parcels.front().travels_alone() ? uploader_.store(store) : stream_.store(store);
+    Stored stored = co_await task;
     if (!may_ask_for_bases()) stored.missing_bases.clear();
     co_return std::move(stored);
+  }
+
+  /// Makes the pages of the next feed start small, and smaller still if that was not enough.
+  void note_cut(const Failure& failure) {
+    if (failure.cut_after < limits::telling_cut_bytes) return;
+    const bool was_too_large = first_page_bytes_ > 0 && !has_given_page_;
+    first_page_bytes_ = was_too_large ? first_page_bytes_ / 16 + 1 : limits::cautious_page_bytes;
+    has_given_page_ = false;
+  }
+
+  template <class Result>
+  Task<Result> noting_cuts(Task<Result> reading) {
+    try {
+      co_return co_await reading;
+    } catch (const Failure& failure) {
+      note_cut(failure);
+      throw;
+    }
   }
 
   Task<ChangesPage> read_streamed(const ReadChanges& read) {
@@ -159,12 +136,13 @@ class RemoteEndpoint final : public Endpoint {
     if (!feed || read != next_read_) {
       feed.reset();
       const Call call = open_call({.expected_feed = read});
-      feed = co_await start(call);
+      feed = co_await stream_.start(call);
       co_await feed->next();
     }
     StreamReply::Section section = co_await next_section(*feed);
     ChangesPage page{.listed = std::move(section.listed), .carried = std::move(section.parcels)};
     read_page_end(section.message, page);
+    has_given_page_ = true;
     if (page.caught_up && !is_live()) {
       co_await feed->finish();
     } else {
@@ -188,8 +166,11 @@ class RemoteEndpoint final : public Endpoint {
   const Specification& specification_;
   Connection connection_;
   CouchEndpoint couch_;
-  /// The server's, if it streams.
-  std::string epoch_;
+  StreamClient stream_;
+  Uploader uploader_;
+  /// See FeedOptions. The second is for the time since the last cut.
+  size_t first_page_bytes_ = 0;
+  bool has_given_page_ = false;
   /// A reply with more pages to come, and the request that its next one answers.
   std::unique_ptr<StreamReply> feed_;
   ReadChanges next_read_;

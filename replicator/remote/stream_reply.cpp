@@ -47,6 +47,8 @@ bool StreamReply::decode(std::string_view bytes, Section& section) {
         return true;
       }
       if (auto* parcel = std::get_if<Parcel>(&*record)) {
+        // Only an upload says which attachments are on their way.
+        parcel->cargo.reset();
         section.parcels.push_back(std::move(*parcel));
       } else {
         section.listed.push_back(std::get<Revisions>(std::move(*record)));

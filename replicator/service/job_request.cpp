@@ -102,12 +102,15 @@ JobRequest JobRequest::parse(JsonView request, Folder& folder, const ReadSetting
       .use_checkpoints = boolean_member(request, "use_checkpoints", usually_checkpoints),
       .runner = folder.engine().uuid(),
       .spool_folder = folder.engine().spool_folder(),
+      .keeper = &folder,
+      .lazy_attachments = boolean_member(request, "lazy_attachments"),
       .tuning = parse_tuning(request, setting)};
   if (specification.create_params.exists() && !specification.create_params.view().is_object()) {
     throw bad_request("parameter `create_target_params` must be a JSON object");
   }
   specification.source = parse_address(request["source"], &folder);
   specification.target = parse_address(request["target"], &folder);
+  check_lazy_attachments(specification);
   read_proxy(request, "source_proxy", specification.source);
   read_proxy(request, "target_proxy", specification.target);
   if (!request["since_seq"].is_null()) specification.since_seq = Json(request["since_seq"]);

@@ -10,6 +10,8 @@
 namespace coppice::replication {
 
 inline constexpr std::string_view stream_media_type = "application/vnd.coppice.stream";
+/// A request that starts with the bytes of attachments.
+inline constexpr std::string_view upload_media_type = "application/vnd.coppice.upload";
 inline constexpr std::string_view stream_signature = "CPS1";
 
 /// Empty `plain` makes a heartbeat.

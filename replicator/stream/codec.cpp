@@ -1,5 +1,7 @@
 #include "replicator/stream/codec.hpp"
 
+#include <algorithm>
+
 #include "engine/document_json.hpp"
 #include "engine/write_limits.hpp"
 #include "support/text.hpp"
@@ -11,7 +13,10 @@ enum RecordType : uint8_t { end_record, message_record, revisions_record, parcel
 
 constexpr uint8_t deleted_flag = 1;
 constexpr uint8_t text_hashes_flag = 2;
+constexpr uint8_t claims_flag = 4;
 constexpr size_t digest_bytes = 16;
+constexpr size_t blob_bytes = 32;
+enum ClaimMark : uint8_t { no_claim, plain_claim, cargo_claim };
 // A block ends at the first record past this. Larger ones compress no better.
 constexpr size_t block_bytes = size_t{1} << 20;
 
@@ -78,15 +83,53 @@ void read_fields(std::string_view text, Document& document) {
   document.attachments = std::move(parsed.attachments);
 }
 
-/// All but its fields, which come next.
-Parcel read_parcel(ByteReader& reader) {
+bool is_claim(const Attachment& attachment) {
+  return !attachment.content && attachment.claim != AttachmentClaim::none;
+}
+
+std::string claims_of(const Parcel& parcel) {
+  const std::vector<Attachment>& attachments = parcel.document.attachments;
+  std::string claims;
+  if (std::none_of(attachments.begin(), attachments.end(), is_claim)) return claims;
+  for (size_t index = 0; index < attachments.size(); ++index) {
+    const bool is_cargo = parcel.cargo && std::binary_search(parcel.cargo->attachments.begin(),
+                                                             parcel.cargo->attachments.end(), index);
+    claims += static_cast<char>(!is_claim(attachments[index]) ? no_claim
+                                : is_cargo                    ? cargo_claim
+                                                              : plain_claim);
+    if (is_claim(attachments[index])) claims += attachments[index].blob;
+  }
+  return claims;
+}
+
+void read_claims(std::string_view claims, Parcel& parcel) {
+  if (claims.empty()) return;
+  ByteReader reader(claims);
+  for (size_t index = 0; index < parcel.document.attachments.size(); ++index) {
+    Attachment& attachment = parcel.document.attachments[index];
+    const uint8_t mark = reader.byte();
+    if (mark == no_claim) continue;
+    if (mark > cargo_claim || attachment.follows || attachment.content)
+      throw malformed("a claim is for no stub");
+    attachment.blob = reader.bytes(blob_bytes);
+    attachment.claim = AttachmentClaim::unchecked;
+    if (mark == cargo_claim)
+      (parcel.cargo ? *parcel.cargo : parcel.cargo.emplace()).attachments.push_back(index);
+  }
+  if (!reader.empty()) throw malformed("a claim is for no attachment");
+}
+
+/// All but its fields, which come next, and its claims, which need those.
+Parcel read_parcel(ByteReader& reader, std::string_view& claims) {
   Parcel parcel;
   const uint8_t flags = reader.byte();
-  if (flags > (deleted_flag | text_hashes_flag)) throw malformed("a revision has unknown flags");
+  if (flags > (deleted_flag | text_hashes_flag | claims_flag))
+    throw malformed("a revision has unknown flags");
   parcel.document.deleted = (flags & deleted_flag) != 0;
   parcel.document.id = read_id(reader);
   parcel.document.revs = read_history(reader, (flags & text_hashes_flag) != 0);
   parcel.omitted_ancestors = reader.varint();
+  if ((flags & claims_flag) != 0) claims = reader.sized();
   return parcel;
 }
 
@@ -113,11 +156,14 @@ void StreamWriter::write(const Revisions& revisions) {
 void StreamWriter::write(const Parcel& parcel) {
   const Document& document = parcel.document;
   const bool as_text = has_text_hash(document.revs);
+  const std::string claims = claims_of(parcel);
   std::string& out = begin_record(parcel_record);
-  out += static_cast<char>((document.deleted ? deleted_flag : 0) | (as_text ? text_hashes_flag : 0));
+  out += static_cast<char>((document.deleted ? deleted_flag : 0) | (as_text ? text_hashes_flag : 0) |
+                           (claims.empty() ? 0 : claims_flag));
   put_sized(out, document.id);
   put_history(out, document.revs, as_text);
   put_varint(out, parcel.omitted_ancestors);
+  if (!claims.empty()) put_sized(out, claims);
   if (document.attachments.empty()) return put_sized(out, document.body);
 
   const Document fields{.id = document.id, .body = document.body, .attachments = document.attachments};
@@ -134,6 +180,7 @@ void StreamWriter::write(const Parcel& parcel) {
 void StreamWriter::flush() {
   std::string out(started_ ? "" : stream_signature);
   started_ = true;
+  plain_bytes_ += block_.size();
   append_block(out, std::exchange(block_, {}));
   sink_(out);
 }
@@ -183,8 +230,9 @@ bool StreamReader::load_block() {
 std::optional<Record> StreamReader::read_record(ByteReader& reader) {
   const uint8_t type = reader.byte();
   parcel_count_ += type == parcel_record ? 1 : 0;
+  std::string_view claims;
   if (options_.skims && (type == parcel_record || type == content_record)) {
-    if (type == parcel_record) read_parcel(reader);
+    if (type == parcel_record) read_parcel(reader, claims);
     reader.sized();
     return std::nullopt;
   }
@@ -199,8 +247,9 @@ std::optional<Record> StreamReader::read_record(ByteReader& reader) {
     case revisions_record:
       return read_revisions(reader);
     case parcel_record:
-      parcel_ = read_parcel(reader);
+      parcel_ = read_parcel(reader, claims);
       read_fields(reader.sized(), parcel_->document);
+      read_claims(claims, *parcel_);
       attachment_ = 0;
       return continue_parcel();
     case content_record:

@@ -26,6 +26,8 @@ class StreamWriter {
   void flush();
   /// Writes the end mark, and flushes.
   void finish();
+  /// Of the blocks passed on so far, before compression.
+  uint64_t plain_bytes() const { return plain_bytes_; }
 
  private:
   std::string& begin_record(uint8_t type);
@@ -33,6 +35,7 @@ class StreamWriter {
   Sink sink_;
   std::string block_;
   uint64_t blocks_ = 0;
+  uint64_t plain_bytes_ = 0;
   bool started_ = false;
 };
 

@@ -50,10 +50,40 @@ std::vector<Revisions> read_bases(JsonView message) {
   return bases;
 }
 
+std::vector<Refusal> read_refusals(JsonView message) {
+  if (!message["refused"].is_array()) throw bad_request("A message in the stream lacks `refused`.");
+  std::vector<Refusal> refusals;
+  for (const JsonView row : message["refused"].elements()) refusals.push_back(Refusal::from_json(row));
+  return refusals;
+}
+
+void write_lacking(JsonWriter& writer, const std::vector<Lack>& lacking) {
+  writer.begin_array();
+  for (const auto& [id, rev, cargo] : lacking) {
+    writer.begin_object().field("id", id).field("rev", rev).field("attachments", cargo.attachments);
+    if (cargo.offset > 0) writer.field("offset", cargo.offset);
+    if (cargo.is_arriving) writer.field("arriving", true);
+    writer.end_object();
+  }
+  writer.end_array();
+}
+
+std::vector<Lack> read_lacking(JsonView message) {
+  std::vector<Lack> lacking;
+  for (const JsonView entry : message["lacking"].elements()) {
+    Cargo cargo{.offset = count_member(entry, "offset"), .is_arriving = entry["arriving"].is_true()};
+    for (const JsonView index : entry["attachments"].elements())
+      cargo.attachments.push_back(static_cast<size_t>(index.integer().value_or(-1)));
+    lacking.push_back({required_string(entry, "id"), RevId::parse(entry["rev"].string()), std::move(cargo)});
+  }
+  return lacking;
+}
+
 void write_feed(JsonWriter& writer, const FeedOptions& feed) {
   writer.begin_object().field("since", feed.start.since.view()).field("reader", feed.start.target_epoch);
   writer.field("target_instance", feed.start.echoes.instance).field("delivered", feed.start.echoes.sequences);
   writer.field("selection", feed.selection).field("live", feed.live).field("heartbeat", feed.heartbeat);
+  if (feed.first_page_bytes > 0) writer.field("first_page_bytes", feed.first_page_bytes);
   writer.field("page_documents", feed.page_documents).field("page_bytes", feed.page_bytes).end_object();
 }
 
@@ -67,6 +97,7 @@ FeedOptions read_feed(JsonView feed) {
       .live = boolean_member(feed, "live"),
       .page_documents = static_cast<size_t>(bounded_member(feed, "page_documents", 1, most_page_documents)),
       .page_bytes = static_cast<size_t>(bounded_member(feed, "page_bytes", 1, most_page_bytes)),
+      .first_page_bytes = static_cast<size_t>(count_member(feed, "first_page_bytes")),
       .heartbeat = bounded_member(feed, "heartbeat", shortest_heartbeat, limits::heartbeat)};
 }
 
@@ -83,6 +114,8 @@ Json to_message(const RequestMessage& request) {
     if (message->feed) write_feed(writer.key("feed"), *message->feed);
   } else if (const auto* store = std::get_if<StoreParcels>(&request.ask)) {
     writer.field("ask", "store").field("writer", store->source_epoch);
+  } else if (std::holds_alternative<Fetch>(request.ask)) {
+    writer.field("ask", "fetch");
   } else {
     const auto& save = std::get<SaveCheckpoint>(request.ask);
     writer.field("ask", "checkpoint").field("id", save.id).field("checkpoint", save.checkpoint.view());
@@ -104,12 +137,15 @@ RequestMessage read_request(JsonView message) {
     request.ask = std::move(open);
   } else if (ask == "store") {
     request.ask = StoreParcels{.source_epoch = message["writer"].string()};
+  } else if (ask == "fetch") {
+    request.ask = Fetch{.by_hash = true};
   } else if (ask == "checkpoint") {
     request.ask = SaveCheckpoint{.id = required_string(message, "id"),
                                  .checkpoint = Json(message["checkpoint"]),
                                  .previous = Stamp::of(message["previous"])};
   } else {
-    throw bad_request("A stream must start with a message that asks to `open`, `store` or `checkpoint`.");
+    throw bad_request(
+        "A stream must start with a message that asks to `open`, `store`, `fetch` or `checkpoint`.");
   }
   return request;
 }
@@ -150,6 +186,7 @@ Json to_message(const Stored& stored) {
   JsonWriter writer(text);
   writer.begin_object().field("held", stored.already_held).field("sequences", stored.sequences);
   if (!stored.missing_bases.empty()) writer.field("missing_bases", to_bases(stored.missing_bases).view());
+  if (!stored.lacking.empty()) write_lacking(writer.key("lacking"), stored.lacking);
   writer.key("refused").begin_array();
   for (const Refusal& refusal : stored.refusals) writer.value(refusal);
   writer.end_array().end_object();
@@ -157,12 +194,16 @@ Json to_message(const Stored& stored) {
 }
 
 void read_stored(JsonView message, Stored& stored) {
-  if (!message["refused"].is_array()) throw bad_request("A message in the stream lacks `refused`.");
+  stored.refusals = read_refusals(message);
+  stored.lacking = read_lacking(message);
   stored.already_held = count_member(message, "held");
   stored.sequences = SequenceRanges::from_json(message["sequences"]);
   stored.missing_bases = read_bases(message);
-  for (const JsonView row : message["refused"].elements()) stored.refusals.push_back(Refusal::from_json(row));
 }
+
+Json to_message(const Fetched& fetched) { return json_object({{"refused", fetched.refusals}}); }
+
+void read_fetched(JsonView message, Fetched& fetched) { fetched.refusals = read_refusals(message); }
 
 Json to_message(const Error& error) {
   return json_object({{"error", error.name()}, {"reason", error.reason()}});

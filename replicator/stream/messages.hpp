@@ -12,6 +12,8 @@ struct FeedOptions {
   bool live = false;
   size_t page_documents = Tuning().batch_documents;
   size_t page_bytes = Tuning().batch_bytes;
+  /// Pages start at this size, and grow to `page_bytes` as the reply goes on. 0 starts at once with that.
+  size_t first_page_bytes = 0;
   Milliseconds heartbeat = limits::heartbeat;
 };
 
@@ -24,8 +26,8 @@ struct OpenMessage {
 /// "diverged".
 struct RequestMessage {
   std::string epoch;
-  /// A StoreParcels has no parcels here: they are the records that follow.
-  std::variant<OpenMessage, StoreParcels, SaveCheckpoint> ask;
+  /// A StoreParcels has no parcels here, and a Fetch no changes: they are the records that follow.
+  std::variant<OpenMessage, StoreParcels, SaveCheckpoint, Fetch> ask;
 };
 Json to_message(const RequestMessage& request);
 RequestMessage read_request(JsonView message);
@@ -40,6 +42,10 @@ void read_page_end(JsonView message, ChangesPage& page);
 /// Its gaps are the records before it.
 Json to_message(const Stored& stored);
 void read_stored(JsonView message, Stored& stored);
+
+/// Its parcels, and the changes that remain, are the records before it.
+Json to_message(const Fetched& fetched);
+void read_fetched(JsonView message, Fetched& fetched);
 
 /// Ends a reply that failed after it had begun.
 Json to_message(const Error& error);

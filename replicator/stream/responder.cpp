@@ -3,6 +3,7 @@
 #include "database/folder.hpp"
 #include "engine/write_limits.hpp"
 #include "replicator/local/operations.hpp"
+#include "replicator/protocol/cargo.hpp"
 
 namespace coppice::replication {
 namespace {
@@ -18,7 +19,16 @@ RequestMessage parse_request(std::string_view bytes, const std::string& spool_fo
   RequestMessage request = read_request(message ? message->view() : JsonView());
   auto* const store = std::get_if<StoreParcels>(&request.ask);
   WriteTally tally;
+  auto* const fetch = std::get_if<Fetch>(&request.ask);
+  size_t revisions = 0;
   while (std::optional<Record> record = reader.next()) {
+    if (auto* const wanted = fetch ? std::get_if<Revisions>(&*record) : nullptr) {
+      revisions += wanted->revs.size();
+      if (revisions > most_parcels_per_request)
+        throw Error("too_large", "The stream has too many revisions.");
+      fetch->changes.push_back(std::move(*wanted));
+      continue;
+    }
     auto* const parcel = std::get_if<Parcel>(&*record);
     if (!store || !parcel) throw bad_request("The stream has a record that its request does not take.");
     if (store->parcels.size() == most_parcels_per_request)
@@ -30,12 +40,23 @@ RequestMessage parse_request(std::string_view bytes, const std::string& spool_fo
   return request;
 }
 
+void load_cargo(StoreParcels* store, const std::function<ContentPtr()>& cargo) {
+  if (!store || store->parcels.size() != 1 || !store->parcels.front().cargo)
+    throw bad_request("An upload must end with a request to store one revision, which names its cargo.");
+  const ContentPtr bytes = cargo();
+  if (cargo_bytes(store->parcels.front()) != bytes->size())
+    throw bad_request("An upload has another length than its attachments.");
+  unload(store->parcels.front(), bytes);
+}
+
 }  // namespace
 
-Responder::Responder(const Database& database, std::string_view request)
+Responder::Responder(const Database& database, std::string_view request,
+                     const std::function<ContentPtr()>& cargo)
     : writer_([this](std::string_view bytes) { output_ += bytes; }) {
   RequestMessage message = parse_request(request, database.folder().engine().spool_folder());
   if (!message.epoch.empty() && message.epoch != epoch_of(database)) throw diverged_error();
+  if (cargo) load_cargo(std::get_if<StoreParcels>(&message.ask), cargo);
   if (auto* store = std::get_if<StoreParcels>(&message.ask)) {
     const Stored stored = store_revisions(database, std::move(*store));
     for (const Revisions& gap : stored.gaps) writer_.write(gap);
@@ -43,6 +64,8 @@ Responder::Responder(const Database& database, std::string_view request)
   } else if (const auto* save = std::get_if<SaveCheckpoint>(&message.ask)) {
     save_checkpoint(database, *save);
     writer_.write(json_object({{"ok", true}}));
+  } else if (const auto* wanted = std::get_if<Fetch>(&message.ask)) {
+    fetch(database, *wanted);
   } else {
     open(database, std::get<OpenMessage>(message.ask));
   }
@@ -55,7 +78,15 @@ void Responder::open(const Database& database, const OpenMessage& message) {
   feed_.emplace(database, options.selection, options.start,
                 Tuning{.batch_documents = options.page_documents, .batch_bytes = options.page_bytes});
   live_ = options.live;
+  first_page_bytes_ = options.first_page_bytes > 0 ? options.first_page_bytes : options.page_bytes;
   heartbeat_ = options.heartbeat;
+}
+
+void Responder::fetch(const Database& database, const Fetch& fetch) {
+  const Fetched fetched = fetch_revisions(database, fetch, Tuning().batch_bytes);
+  for (const Parcel& parcel : fetched.parcels) writer_.write(parcel);
+  for (const Revisions& remaining : fetched.remaining) writer_.write(remaining);
+  writer_.write(to_message(fetched));
 }
 
 void Responder::watch(std::function<void()> listener) {
@@ -76,7 +107,7 @@ Responder::Progress Responder::next(std::string& out) {
 Responder::Progress Responder::write_page() {
   ChangesPage page;
   try {
-    page = feed_->next();
+    page = feed_->next(std::max(first_page_bytes_, writer_.plain_bytes() / limits::pages_per_cautious_reply));
   } catch (const Error& error) {
     writer_.write(to_message(error));
     return Progress::done;

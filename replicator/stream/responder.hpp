@@ -11,7 +11,9 @@ class Responder {
  public:
   /// Carries out the request as the database's user. Throws Error "bad_request", "too_large", "diverged", or
   /// what the database throws.
-  Responder(const Database& database, std::string_view request);
+  /// An upload's request names a cargo, which `cargo` then gives.
+  Responder(const Database& database, std::string_view request,
+            const std::function<ContentPtr()>& cargo = {});
   Responder(const Responder&) = delete;
   Responder& operator=(const Responder&) = delete;
 
@@ -29,12 +31,14 @@ class Responder {
 
  private:
   void open(const Database& database, const OpenMessage& message);
+  void fetch(const Database& database, const Fetch& fetch);
   Progress write_page();
 
   std::string output_;
   StreamWriter writer_;
   std::optional<Feed> feed_;
   bool live_ = false;
+  uint64_t first_page_bytes_ = 0;
   Milliseconds heartbeat_ = limits::heartbeat;
   Subscription subscription_;
 };

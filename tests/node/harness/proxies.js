@@ -80,6 +80,42 @@ export async function countingProxy(upstream, { test, delay = 0 } = {}) {
 }
 
 /**
+ * Cuts each connection once `link.limit` bytes have passed, both ways together. Nothing passes once `link.bytes`
+ * has reached `link.budget`. `link.cutReplyAfter` cuts the next reply alone. A test may change them.
+ * @param {Upstream} upstream @param {{test?: Test, limit?: number}} [options]
+ */
+export async function cuttingProxy(upstream, { test, limit = 200_000 } = {}) {
+  const link = { limit, budget: Infinity, cutReplyAfter: Infinity, bytes: 0, cuts: 0 };
+  const server = net.createServer({ noDelay: true }, (client) => {
+    const origin = net.connect({ host: '127.0.0.1', port: upstream.port, noDelay: true });
+    let passed = 0;
+    let isCut = false;
+    /** @param {net.Socket} from @param {net.Socket} to */
+    const forward = (from, to) => {
+      from.on('data', (chunk) => {
+        if (isCut) return;
+        const rooms = [
+          link.limit - passed,
+          link.budget - link.bytes,
+          to === client ? link.cutReplyAfter : Infinity,
+        ];
+        if (to === client) link.cutReplyAfter = Infinity;
+        const part = chunk.subarray(0, Math.max(0, Math.min(...rooms)));
+        passed += part.length;
+        link.bytes += part.length;
+        isCut = part.length < chunk.length;
+        link.cuts += isCut ? 1 : 0;
+        to.write(part, isCut ? () => [from, to].forEach((socket) => socket.destroy()) : undefined);
+      });
+      from.on('error', () => {}).on('close', () => to.end());
+    };
+    forward(client, origin);
+    forward(origin, client);
+  });
+  return { ...(await listen(server, test)), link };
+}
+
+/**
  * Puts TLS in front of a server.
  * @param {Upstream} upstream @param {{key: string, cert: string}} identity @param {{test?: Test}} [options]
  */
