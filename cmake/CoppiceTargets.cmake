@@ -1,3 +1,5 @@
+include(CoppiceOptimisation)
+
 # Makes a shared library's missing symbols an error, except where they are a sanitizer's, which the program brings.
 if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize")
   set(coppice_no_undefined "LINKER:--no-undefined")
@@ -31,4 +33,5 @@ function(coppice_add_library name)
                                                    VISIBILITY_INLINES_HIDDEN ON)
   target_compile_options(coppice_${name} PRIVATE -ffunction-sections -fdata-sections)
   coppice_configure_target(coppice_${name})
+  coppice_optimise_cold_sources_for_size(coppice_${name})
 endfunction()

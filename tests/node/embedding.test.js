@@ -112,9 +112,8 @@ test('the libraries export their headers and nothing else', unsanitized, async (
   );
 });
 
-const forSize = { skip: setting('CMAKE_BUILD_TYPE') !== 'MinSizeRel' && 'for the preset `small`' };
 
-test('the stripped library is under 3 MB', forSize, async () => {
+test('the stripped library is under 3 MB', unsanitized, async () => {
   const stripped = join(tempFolder(), 'stripped.so');
   await run('strip', ['-o', stripped, join(lib, 'libcoppice.so')]);
   assert.ok(statSync(stripped).size < 3e6, `${statSync(stripped).size} bytes`);
@@ -187,7 +186,6 @@ test('FetchContent builds the library alone, with or without JavaScript', unsani
   const same = [
     'CMAKE_BUILD_TYPE',
     'CMAKE_CXX_FLAGS_RELEASE',
-    'CMAKE_CXX_FLAGS_MINSIZEREL',
     'CMAKE_CXX_COMPILER_LAUNCHER',
     'COPPICE_WARNINGS_AS_ERRORS',
     'QuickJS_INCLUDE_DIR',
