@@ -6,6 +6,7 @@
 #include "database/merge/rules.hpp"
 #include "database/partition.hpp"
 #include "database/restoring.hpp"
+#include "engine/write_limits.hpp"
 #include "support/random.hpp"
 #include "support/text.hpp"
 #include "views/script/functions.hpp"
@@ -147,7 +148,11 @@ void WriteChecks::check_form(Document& document) const {
   if (mode_ == WriteMode::replicate && document.revs.empty()) {
     throw bad_request("When `new_edits: false`, the document needs `_rev` or `_revisions` specified");
   }
-  if (document.body.size() > settings_->max_document_size) throw Error("document_too_large", document.id);
+  uint64_t size = document.body.size();
+  for (const Attachment& attachment : document.attachments)
+    size += attachment.name.size() + attachment.content_type.size();
+  if (size > settings_->max_document_size) throw Error("document_too_large", document.id);
+  check_attachment_count(document.attachments.size());
   for (const Attachment& attachment : document.attachments) {
     if (attachment.content && attachment.content->size() > settings_->max_attachment_size) {
       throw Error("attachment_too_large", attachment.name);
