@@ -8,7 +8,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { eventually } from '../tests/node/harness.js';
+import { megabytes } from '../tests/node/harness/usage.js';
 import { timed } from './measure.js';
+
+export { megabytes };
 
 /** Waits, for at most 20 s, until under a third of a core is busy. Clearing a deleted database is no listed task. */
 export async function quietMachine() {
@@ -27,12 +30,6 @@ export async function freePort() {
   const { port } = /** @type {import('node:net').AddressInfo} */ (listener.address());
   await once(listener.close(), 'close');
   return port;
-}
-
-/** @param {number | undefined} pid @param {'VmRSS' | 'RssAnon'} field `RssAnon` leaves out mapped files. */
-export function megabytes(pid, field) {
-  const kilobytes = new RegExp(`^${field}:\\s*(\\d+)`, 'm').exec(readFileSync(`/proc/${pid}/status`, 'utf8'));
-  return (Number(kilobytes?.[1] ?? 0) * 1024) / 1e6;
 }
 
 /** The most memory of its own that a process held during `work`, in MB. @param {number | undefined} pid @param {() => Promise<unknown>} work */

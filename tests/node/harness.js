@@ -14,7 +14,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from './harness/client.js';
 
 export { Client, Database, Stream, expectOk, freshName } from './harness/client.js';
-export { ADMIN, COPPICE_BIN, Server, runCli, spawnCli, startServer, tempFolder } from './harness/program.js';
+export {
+  ADMIN,
+  COPPICE_BIN,
+  SANITIZED,
+  Server,
+  runCli,
+  spawnCli,
+  startServer,
+  tempFolder,
+} from './harness/program.js';
 
 /** The CouchDB named by COUCHDB_URL. It may be shared: use `createDatabase(t)`, which removes the database. */
 export const couchdb = process.env.COUCHDB_URL ? new Client(process.env.COUCHDB_URL) : undefined;

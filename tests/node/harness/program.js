@@ -7,9 +7,11 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 import { Client } from './client.js';
+import { collectReports, failOnReports, isSanitized } from './sanitizers.js';
 
 export const COPPICE_BIN =
   process.env.COPPICE_BIN || fileURLToPath(new URL('../../../build/release/coppice', import.meta.url));
+export const SANITIZED = isSanitized(COPPICE_BIN);
 export const ADMIN = { name: 'admin', password: 'secret' };
 
 /** @typedef {Record<string, string | undefined>} Environment Added to ours; `undefined` removes a variable. */
@@ -19,8 +21,12 @@ const children = new Set();
 /** @type {string[]} */
 const folders = [];
 
+const reports = tempFolder();
+collectReports(reports);
+
 process.on('exit', () => {
   for (const child of children) child.kill('SIGKILL');
+  failOnReports(reports);
   for (const folder of folders) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
 });
 process.on('SIGHUP', () => process.exit(129));
