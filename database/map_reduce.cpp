@@ -12,12 +12,13 @@ namespace {
 
 class ScriptRowSource final : public RowSource {
  public:
-  ScriptRowSource(ScriptPool& scripts, const DesignDocument& design) : local_seq_(design.local_seq) {
-    for (const ViewDefinition& view : design.views) functions_.emplace_back(scripts, design, view);
+  ScriptRowSource(ScriptPool& scripts, std::shared_ptr<const DesignDocument> design)
+      : design_(std::move(design)) {
+    for (const ViewDefinition& view : design_->views) functions_.emplace_back(scripts, *design_, view);
   }
 
   void map(const DocumentHead& head, const Document& document, Emit emit) override {
-    const std::string members = extra_members(head);
+    const std::string members = mapped_members(head, *design_);
     size_t view = 0;
     for (MapFunction& function : functions_) {
       for (const EmittedRow& row : function.map(document, members)) emit(view, row.key, row.value);
@@ -26,17 +27,17 @@ class ScriptRowSource final : public RowSource {
   }
 
  private:
-  std::string extra_members(const DocumentHead& head) const {
-    std::string members = conflict_annotation(head.leaves);
-    if (local_seq_) members += concat(members.empty() ? "" : ",", R"("_local_seq":)", head.sequence);
-    return members;
-  }
-
-  bool local_seq_;
+  std::shared_ptr<const DesignDocument> design_;
   std::deque<MapFunction> functions_;
 };
 
 }  // namespace
+
+std::string mapped_members(const DocumentHead& head, const DesignDocument& design) {
+  std::string members = conflict_annotation(head.leaves);
+  if (design.local_seq) members += concat(members.empty() ? "" : ",", R"("_local_seq":)", head.sequence);
+  return members;
+}
 
 IndexDefinitionPtr map_reduce_definition(ScriptPool& scripts, std::shared_ptr<const DesignDocument> design,
                                          bool partitioned) {
@@ -54,7 +55,7 @@ IndexDefinitionPtr map_reduce_definition(ScriptPool& scripts, std::shared_ptr<co
     definition->collations.push_back(view.collation);
   }
   definition->row_source = [&scripts, design = std::move(design)] {
-    return std::make_unique<ScriptRowSource>(scripts, *design);
+    return std::make_unique<ScriptRowSource>(scripts, design);
   };
   return definition;
 }

@@ -14,4 +14,7 @@ class ScriptPool;
 IndexDefinitionPtr map_reduce_definition(ScriptPool& scripts, std::shared_ptr<const DesignDocument> design,
                                          bool partitioned);
 
+/// The `_` members that a design document's map functions see, as DocumentFormat::extra_members takes them.
+std::string mapped_members(const DocumentHead& head, const DesignDocument& design);
+
 }  // namespace coppice

@@ -24,6 +24,11 @@ bool is_signing_in(const Request& request) {
   return request.method() == Method::post && is_at(request, "_session");
 }
 
+/// Its files are the same for everybody, and hold the form that signs in.
+bool is_for_dashboard(const Request& request) {
+  return !request.path().empty() && request.path().size() <= 2 && request.path()[0] == "_utils";
+}
+
 /// What follows `scheme` in an Authorization header.
 std::optional<std::string_view> credentials_for(std::string_view scheme, std::string_view authorization) {
   const size_t space = authorization.find(' ');
@@ -35,6 +40,7 @@ std::optional<std::string_view> credentials_for(std::string_view scheme, std::st
 void require_valid_user(const Context& context) {
   const ServerSettings& settings = context.settings();
   if (!settings.require_valid_user || context.user().name || is_signing_in(context.request())) return;
+  if (is_for_dashboard(context.request())) return;
   if (!(settings.up_is_open && is_at(context.request(), "_up")))
     throw unauthorized("Authentication required.");
 }

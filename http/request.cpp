@@ -132,6 +132,15 @@ bool Request::flag(std::string_view name, bool otherwise) const {
   throw Error("query_parse_error", concat("Invalid boolean parameter: \"", *value, '"'));
 }
 
+size_t Request::count(std::string_view name, size_t otherwise) const {
+  const auto text = query(name);
+  if (!text) return otherwise;
+  const std::optional<int64_t> number = parse_integer<int64_t>(*text);
+  if (!number) throw Error("query_parse_error", concat("Invalid value for integer: \"", *text, '"'));
+  if (*number < 0) throw Error("query_parse_error", concat(name, " not in range of [0,infinity]"));
+  return *number;
+}
+
 std::optional<std::string_view> Request::header(std::string_view name) const {
   for (const Field& field : headers_) {
     if (field.name.size() == name.size() && equals_ignoring_case(field.name, name)) return field.value;

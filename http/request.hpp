@@ -45,6 +45,8 @@ class Request {
   std::optional<std::string_view> query(std::string_view name) const;
   /// "true" or "false". Throws Error "query_parse_error" for anything else.
   bool flag(std::string_view name, bool otherwise = false) const;
+  /// A whole number. Throws Error "query_parse_error" for anything else.
+  size_t count(std::string_view name, size_t otherwise) const;
 
   std::span<const Field> headers() const { return headers_; }
   /// The first header of this name, in any case.

@@ -5,6 +5,7 @@
 
 #include "database/database_updates.hpp"
 #include "database/folder.hpp"
+#include "database/sync_clients.hpp"
 #include "http/auth/auth_design.hpp"
 #include "http/auth/authenticator.hpp"
 #include "http/dispatcher.hpp"
@@ -106,6 +107,7 @@ struct Server::State {
                                    [this](std::string_view key) { return config.text("replicator", key); }};
   AuthDesign auth_design{folder, config};
   Authenticator authenticator{folder};
+  SyncClients clients{folder};
   Stats stats;
   Subscription counting_writes = folder.watch([this](const DatabaseIdentity&, DatabaseEvent event) {
     if (event == DatabaseEvent::updated) stats.count_write();
@@ -121,6 +123,8 @@ struct Server::State {
       .pool = pool,
       .scheduler = scheduler,
       .database_updates = database_updates,
+      .clients = clients,
+      .dashboard = options.dashboard,
       .reload_config = [this] { config.reload(with_facts(read_config_file(options.config_file))); }};
   Dispatcher dispatcher{services, router};
   Subscription watching_config;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "http/config.hpp"
+#include "http/dashboard_file.hpp"
 
 namespace coppice {
 class Folder;
@@ -27,6 +28,8 @@ struct ServerOptions {
   std::optional<uint16_t> port;
   /// An admin for this run, whose password is never stored.
   std::optional<AdminCredentials> admin;
+  /// Empty for a server that has none.
+  DashboardFiles dashboard;
 };
 
 /// Throws Error "io_error" or "bad_request", naming the file. An empty path gives no values.

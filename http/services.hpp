@@ -2,9 +2,12 @@
 
 #include <functional>
 
+#include "http/dashboard_file.hpp"
+
 namespace coppice {
 class DatabaseUpdates;
 class Folder;
+class SyncClients;
 class ThreadPool;
 namespace replication {
 class Scheduler;
@@ -27,6 +30,8 @@ struct Services {
   ThreadPool& pool;
   replication::Scheduler& scheduler;
   DatabaseUpdates& database_updates;
+  SyncClients& clients;
+  DashboardFiles dashboard;
   /// Reads the configuration file again. Throws if it cannot.
   std::function<void()> reload_config;
 };

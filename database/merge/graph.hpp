@@ -38,6 +38,8 @@ class MergeGraph {
   Comparison compare(std::span<const NodeIndex> winners, NodeIndex loser);
 
   RevisionKind kind(NodeIndex node) { return links_of(node).kind; }
+  /// The loser that a merge took in, or RevTree::none.
+  NodeIndex second_parent(NodeIndex node) { return links_of(node).second_parent; }
 
  private:
   struct Links {

@@ -3,6 +3,7 @@
 #include "http/auth/account_watch.hpp"
 #include "http/feed.hpp"
 #include "http/routes.hpp"
+#include "http/routes/clients.hpp"
 #include "http/script_request.hpp"
 #include "support/digest.hpp"
 #include "support/encoding.hpp"
@@ -13,7 +14,9 @@ namespace {
 class ChangesFeed final : public FeedSource {
  public:
   ChangesFeed(Context& context, ChangesOptions options)
-      : store_(context.database().store()),
+      : context_(context),
+        is_replicating_(options.style == ChangesStyle::all_docs && options.direction == Direction::ascending),
+        store_(context.database().store()),
         cursor_(context.database(), std::move(options)),
         account_(context) {}
 
@@ -25,6 +28,7 @@ class ChangesFeed final : public FeedSource {
       cursor_.append_row(out, batch, i);
       framing.end_row(out.text(), batch.rows[i].sequence);
     }
+    if (is_replicating_) note_feed(context_, cursor_.last_seq());
     if (cursor_.is_finished()) return Progress::finished;
     return cursor_.is_caught_up() ? Progress::caught_up : Progress::more;
   }
@@ -38,6 +42,8 @@ class ChangesFeed final : public FeedSource {
   Subscription watch(std::function<void()> listener) override { return cursor_.watch(std::move(listener)); }
 
  private:
+  Context& context_;
+  const bool is_replicating_;
   const DocumentStore& store_;
   ChangesCursor cursor_;
   AccountWatch account_;

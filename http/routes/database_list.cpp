@@ -17,7 +17,10 @@ void require_lister(const Context& context) {
 void write_info(JsonWriter& writer, const Context& context, std::string_view name) {
   writer.begin_object().field("key", name);
   try {
-    writer.field("info", database_info(context.folder().open(name, context.user()).store()));
+    const Database database = context.folder().open(name, context.user());
+    writer.field("info", database_info(database.store()));
+    if (context.request().query("conflicts") == "true" && database.is_admin())
+      writer.field("conflict_count", database.store().state().conflict_count);
   } catch (const Error& error) {
     if (status_for(error) >= Status::internal_server_error) throw;
     writer.field("error", error.name() == "illegal_database_name" ? "not_found" : error.name());

@@ -2,6 +2,7 @@
 #include "database/folder.hpp"
 #include "engine/document_multipart.hpp"
 #include "http/routes.hpp"
+#include "http/routes/clients.hpp"
 #include "http/routes/document_request.hpp"
 #include "support/digest.hpp"
 #include "support/encoding.hpp"
@@ -57,6 +58,7 @@ Response get_one_revision(Context& context) {
   if (options.attachments && context.on_loop()) return Response::on_pool(get_one_revision);
 
   const ReadResult found = database.get(wanted, options);
+  note_if_local(context, SyncClients::Use::read, found.document);
   const std::string etag = etag_of(found);
   if (etag.empty()) return document_reply(request, found, options);
   if (request.has_etag(etag)) return Response::not_modified(etag);
@@ -156,6 +158,7 @@ Response put_parsed(Context& context, Document document) {
   const SaveReply reply = is_batched(request) ? batched_reply
                           : document.deleted  ? put_tombstone_reply
                                               : created_reply;
+  note_if_local(context, SyncClients::Use::saved, document);
   return save(context, std::move(document), mode, reply);
 }
 

@@ -12,7 +12,7 @@ namespace {
 using replication::DocumentStatus;
 using replication::JobInfo;
 
-constexpr int64_t default_limit = 100;
+constexpr size_t default_limit = 100;
 constexpr std::string_view document_states = "initializing,error,running,pending,crashing,completed,failed";
 
 replication::Scheduler& scheduler_of(const Context& context) {
@@ -68,18 +68,10 @@ void write_item(JsonWriter& writer, const DocumentStatus& document) {
   writer.end_object();
 }
 
-size_t count_parameter(const Request& request, std::string_view name, int64_t otherwise) {
-  const std::optional<std::string_view> text = request.query(name);
-  const std::optional<int64_t> number = text ? parse_integer<int64_t>(*text) : otherwise;
-  if (!number) throw Error("query_parse_error", concat("Invalid value for integer: \"", *text, '"'));
-  if (*number < 0) throw Error("query_parse_error", concat(name, " not in range of [0,infinity]"));
-  return *number;
-}
-
 template <class Item>
 Response page_of(const Request& request, std::string_view name, const std::vector<Item>& items) {
-  const size_t skip = std::min(count_parameter(request, "skip", 0), items.size());
-  const size_t count = std::min(count_parameter(request, "limit", default_limit), items.size() - skip);
+  const size_t skip = std::min(request.count("skip", 0), items.size());
+  const size_t count = std::min(request.count("limit", default_limit), items.size() - skip);
   std::string text;
   JsonWriter writer(text);
   writer.begin_object().field("total_rows", items.size()).field("offset", skip).key(name).begin_array();

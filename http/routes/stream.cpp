@@ -1,5 +1,6 @@
 #include "http/auth/account_watch.hpp"
 #include "http/routes.hpp"
+#include "http/routes/clients.hpp"
 #include "replicator/stream/responder.hpp"
 #include "replicator/stream/upload_receiver.hpp"
 #include "support/multipart.hpp"
@@ -12,7 +13,11 @@ using replication::Responder;
 class StreamBody final : public BodyStream {
  public:
   explicit StreamBody(Context& context)
-      : responder_(context.database(), context.request().body()), account_(context) {}
+      : responder_(context.database(), context.request().body()), account_(context) {
+    const Responder::Checkpoint& used = responder_.checkpoint();
+    note_checkpoint(context, used.is_saved ? SyncClients::Use::saved : SyncClients::Use::read, used.id,
+                    used.body);
+  }
 
   void start(Waker wake) override { responder_.watch(std::move(wake)); }
 

@@ -63,6 +63,7 @@ Responder::Responder(const Database& database, std::string_view request,
     writer_.write(to_message(stored));
   } else if (const auto* save = std::get_if<SaveCheckpoint>(&message.ask)) {
     save_checkpoint(database, *save);
+    checkpoint_ = {.id = save->id, .body = save->checkpoint, .is_saved = true};
     writer_.write(json_object({{"ok", true}}));
   } else if (const auto* wanted = std::get_if<Fetch>(&message.ask)) {
     fetch(database, *wanted);
@@ -72,7 +73,9 @@ Responder::Responder(const Database& database, std::string_view request,
 }
 
 void Responder::open(const Database& database, const OpenMessage& message) {
-  writer_.write(to_message(describe_database(database, message.open)));
+  Opened opened = describe_database(database, message.open);
+  writer_.write(to_message(opened));
+  checkpoint_ = {.id = message.open.checkpoint_id, .body = std::move(opened.checkpoint)};
   if (!message.feed) return;
   const FeedOptions& options = *message.feed;
   feed_.emplace(database, options.selection, options.start,

@@ -29,6 +29,14 @@ class Responder {
   /// Call it before the first `next`. See DocumentStore::watch.
   void watch(std::function<void()> listener);
 
+  /// The checkpoint that the request read or saved. It is empty if there was none.
+  struct Checkpoint {
+    std::string id;
+    Json body;
+    bool is_saved = false;
+  };
+  const Checkpoint& checkpoint() const { return checkpoint_; }
+
  private:
   void open(const Database& database, const OpenMessage& message);
   void fetch(const Database& database, const Fetch& fetch);
@@ -36,6 +44,7 @@ class Responder {
 
   std::string output_;
   StreamWriter writer_;
+  Checkpoint checkpoint_;
   std::optional<Feed> feed_;
   bool live_ = false;
   uint64_t first_page_bytes_ = 0;

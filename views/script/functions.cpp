@@ -62,6 +62,7 @@ std::span<const EmittedRow> MapFunction::map(const Document& document, std::stri
   sandbox.output.clear();
   ends_.clear();
   rows_.clear();
+  fault_.reset();
   const auto fault = sandbox.attempt([&] {
     const LazyObject argument(sandbox.runtime(), &document, {.extra_members = extra_members},
                               Mutability::frozen);
@@ -78,6 +79,7 @@ std::span<const EmittedRow> MapFunction::map(const Document& document, std::stri
   });
   if (fault) {
     sandbox.log_fault(*fault, concat("document ", document.id));
+    fault_ = fault->describe();
     return {};
   }
 

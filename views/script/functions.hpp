@@ -30,11 +30,14 @@ class MapFunction {
   /// The rows in the order emitted, valid until the next call. None if the function throws.
   /// `extra_members` is as in DocumentFormat: for `_conflicts` and `_local_seq`.
   std::span<const EmittedRow> map(const Document& document, std::string_view extra_members = {});
+  /// What the function threw in the last call, if anything.
+  const std::optional<std::string>& fault() const { return fault_; }
 
  private:
   script::Lease sandbox_;
   std::vector<size_t> ends_;
   std::vector<EmittedRow> rows_;
+  std::optional<std::string> fault_;
 };
 
 struct ReduceRow {

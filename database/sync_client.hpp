@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "support/json.hpp"
+
+namespace coppice {
+
+class JsonWriter;
+
+/// One direction of one client's replication with one database.
+struct SyncClient {
+  std::string database;
+  std::string instance;
+  /// The id of its checkpoint, without "_local/". Empty for a reader of the feed that keeps none here.
+  std::string checkpoint;
+  std::optional<std::string> user;
+  std::string address;
+  std::string agent;
+  /// "pouchdb", "couchdb" or "coppice", as the form of its checkpoint shows, or else "other".
+  std::string kind;
+  /// How far a client that pulls has come in this database. Empty for one that pushes.
+  std::string sequence;
+  /// Seconds since 1970.
+  int64_t time = 0;
+  /// In a listing, for a client that pulls: the documents that have changed since `sequence`.
+  std::optional<uint64_t> behind;
+
+  bool pulls() const { return !sequence.empty(); }
+  /// The same for every sighting of one client.
+  std::string key() const;
+
+  /// As docs/sync.md gives it.
+  void write_json(JsonWriter& writer) const;
+  /// The stored form: an array of the fields up to `time`, with the instance first.
+  void encode(JsonWriter& writer) const;
+  static SyncClient decode(JsonView stored);
+};
+
+}  // namespace coppice
