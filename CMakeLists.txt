@@ -23,6 +23,7 @@ if(COPPICE_BUILD_PROGRAM OR COPPICE_BUILD_PEER)
 endif()
 add_subdirectory(mobile)
 if(COPPICE_BUILD_PROGRAM)
+  add_subdirectory(dashboard)
   add_subdirectory(cli)
 endif()
 

@@ -1,5 +1,6 @@
 import js from '@eslint/js';
 import globals from 'globals';
+import typescript from 'typescript-eslint';
 
 export default [
   js.configs.recommended,
@@ -12,4 +13,5 @@ export default [
       'prefer-const': 'error',
     },
   },
+  ...typescript.configs.recommended.map((config) => ({ ...config, files: ['dashboard/src/**/*.{ts,tsx}'] })),
 ];

@@ -15,7 +15,7 @@ add_executable(coppice ${sources})
 coppice_configure_target(coppice)
 coppice_optimise_cold_sources_for_size(coppice)
 target_compile_definitions(coppice PRIVATE COPPICE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(coppice PRIVATE coppice_http CLI11::CLI11 spdlog::spdlog ICU::uc Iconv::Iconv
+target_link_libraries(coppice PRIVATE coppice_http coppice_dashboard CLI11::CLI11 spdlog::spdlog ICU::uc Iconv::Iconv
                                       ${CSV_LIBRARY})
 if(LINUX)
   # See lazy/library.hpp.

@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/credentials.hpp"
 #include "cli/logging.hpp"
+#include "dashboard/files.hpp"
 #include "database/folder.hpp"
 #include "http/server.hpp"
 #include "support/log.hpp"
@@ -69,6 +70,7 @@ void announce(const http::Server& server) {
   }
   const std::string tls = server.tls_url().empty() ? "" : " and " + server.tls_url();
   std::printf("Coppice is serving %s%s\n", server.url().c_str(), tls.c_str());
+  std::printf("The dashboard is at %s/_utils/\n", server.url().c_str());
   std::fflush(stdout);
 }
 
@@ -78,7 +80,8 @@ Exit serve(const ServeArguments& arguments) {
   const http::ServerOptions options{.config_file = arguments.config,
                                     .host = arguments.host,
                                     .port = arguments.port,
-                                    .admin = admin_from_environment()};
+                                    .admin = admin_from_environment(),
+                                    .dashboard = dashboard_files()};
   log_to(http::read_config_file(arguments.config)["log"]["file"]);
 
   Folder folder(arguments.data);

@@ -68,13 +68,21 @@ install_quickjs() {
   fail "QuickJS is missing: install libquickjs, or micromamba (https://mamba.readthedocs.io) to fetch it, and try again."
 }
 
-install_node_modules() {
+install_node() {
   has_command node || install_packages nodejs
   has_command npm || install_packages npm
-  local stamp=$root/node_modules/.installed-from-lock
-  cmp -s "$root/package-lock.json" "$stamp" && return
-  (cd "$root" && npm ci --no-audit --no-fund --loglevel=error >&2 </dev/null)
-  cp "$root/package-lock.json" "$stamp"
+}
+
+# The packages of the tests and of the dashboard. A plain build installs only the latter, through CMake.
+install_node_modules() {
+  install_node
+  local folder stamp
+  for folder in "$root" "$root/dashboard"; do
+    stamp=$folder/node_modules/.installed-from-lock
+    cmp -s "$folder/package-lock.json" "$stamp" && continue
+    (cd "$folder" && npm ci --no-audit --no-fund --loglevel=error >&2 </dev/null)
+    cp "$folder/package-lock.json" "$stamp"
+  done
 }
 
 # Runs a command in the project's root, and shows its output only if it fails.
@@ -91,6 +99,7 @@ build() {
 build_program() {
   install_packages "${build_packages[@]}"
   install_quickjs
+  install_node
   [[ -f $root/build/release/build.ninja ]] || quietly cmake --preset release -DCOPPICE_BUILD_TESTS=OFF
   # The first build on a terminal gets Ninja's progress line. Later ones say nothing unless there is work.
   if [[ -t 2 && ! -x $root/build/release/coppice ]]; then
