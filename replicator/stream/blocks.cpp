@@ -14,6 +14,8 @@ namespace {
 // hundredth more.
 constexpr int compression_level = 2;
 constexpr size_t length_bytes = 4;
+// A shorter part does not pay for a code of its own.
+constexpr size_t shortest_coded_part = 1024;
 
 ZSTD_CCtx* compressor() {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
@@ -22,6 +24,23 @@ ZSTD_CCtx* compressor() {
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, compression_level);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   return context.get();
+}
+
+/// `output` has room for the worst case, so each call takes all of its input.
+size_t compress(std::span<const std::string_view> parts, size_t plain_bytes, ZSTD_outBuffer output) {
+  ZSTD_CCtx* const context = compressor();
+  ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
+  ZSTD_CCtx_setPledgedSrcSize(context, plain_bytes);
+  for (const std::string_view& part : parts) {
+    ZSTD_inBuffer input{part.data(), part.size(), 0};
+    const ZSTD_EndDirective then = &part == &parts.back()              ? ZSTD_e_end
+                                   : part.size() < shortest_coded_part ? ZSTD_e_continue
+                                                                       : ZSTD_e_flush;
+    const size_t unwritten = ZSTD_compressStream2(context, &output, &input, then);
+    if (ZSTD_isError(unwritten) || input.pos < input.size || (then == ZSTD_e_end && unwritten > 0))
+      throw Error("unknown_error", concat("A block could not be compressed: ", ZSTD_getErrorName(unwritten)));
+  }
+  return output.pos;
 }
 
 ZSTD_DCtx* decompressor() {
@@ -53,14 +72,19 @@ void inflate(std::string_view frame, std::string& plain, uint64_t max_bytes) {
 
 }  // namespace
 
-void append_block(std::string& out, std::string_view plain) {
+void append_block(std::string& out, std::string_view plain) { append_block(out, std::span(&plain, 1)); }
+
+void append_block(std::string& out, std::span<const std::string_view> parts) {
   const size_t start = out.size();
-  const size_t room = plain.empty() ? 0 : ZSTD_compressBound(plain.size());
-  out.resize(start + length_bytes + room);
-  if (plain.empty()) return;
-  const size_t length =
-      ZSTD_compress2(compressor(), &out[start + length_bytes], room, plain.data(), plain.size());
-  if (ZSTD_isError(length)) throw Error("unknown_error", ZSTD_getErrorName(length));
+  size_t plain_bytes = 0;
+  size_t room = 0;
+  for (const std::string_view part : parts) {
+    plain_bytes += part.size();
+    room += ZSTD_compressBound(part.size());
+  }
+  out.resize(start + length_bytes + (plain_bytes == 0 ? 0 : room));
+  if (plain_bytes == 0) return;
+  const size_t length = compress(parts, plain_bytes, {&out[start + length_bytes], room, 0});
   for (size_t index = 0; index < length_bytes; ++index) {
     out[start + index] = static_cast<char>(length >> (8 * (length_bytes - 1 - index)));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,8 @@ inline constexpr std::string_view stream_signature = "CPS1";
 
 /// Empty `plain` makes a heartbeat.
 void append_block(std::string& out, std::string_view plain);
+/// One block of all the parts, each of which is given its own entropy code.
+void append_block(std::string& out, std::span<const std::string_view> parts);
 
 /// Finds the blocks in bytes that arrive in pieces of any size.
 class BlockReader {

@@ -1,19 +1,29 @@
 #include "replicator/stream/codec.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "engine/document_json.hpp"
+#include "engine/revision_ids.hpp"
 #include "engine/write_limits.hpp"
 #include "support/text.hpp"
 
 namespace coppice::replication {
 namespace {
 
-enum RecordType : uint8_t { end_record, message_record, revisions_record, parcel_record, content_record };
+enum RecordType : uint8_t {
+  end_record,
+  message_record,
+  revisions_record,
+  parcel_record,
+  content_record,
+  columns_record
+};
 
 constexpr uint8_t deleted_flag = 1;
 constexpr uint8_t text_hashes_flag = 2;
 constexpr uint8_t claims_flag = 4;
+constexpr uint8_t derived_hash_flag = 8;
 constexpr size_t digest_bytes = 16;
 constexpr size_t blob_bytes = 32;
 enum ClaimMark : uint8_t { no_claim, plain_claim, cargo_claim };
@@ -41,32 +51,57 @@ std::string read_id(ByteReader& reader) {
   return std::string(id);
 }
 
-void put_history(std::string& out, std::span<const RevId> revs, bool as_text) {
-  put_varint(out, revs.front().generation());
-  put_varint(out, revs.size());
-  for (const RevId& rev : revs) {
-    if (as_text) {
-      put_sized(out, rev.str());
+/// The id that an edit with no salt and no attachments got if it was made by Coppice.
+RevId derived_rev(const Document& document) {
+  return next_rev(document, document.revs.size() > 1 ? document.revs[1] : RevId());
+}
+
+/// A hash is the one part of a revision that never compresses.
+bool has_derived_hash(const Document& document) {
+  const bool has_parent = document.revs.size() > 1 || document.rev().generation() == 1;
+  return has_parent && document.attachments.empty() && document.salt == 0 &&
+         derived_rev(document) == document.rev();
+}
+
+void put_history(std::string& record, std::string& hashes, std::span<const RevId> revs, uint8_t flags) {
+  put_varint(record, revs.front().generation());
+  put_varint(record, revs.size());
+  for (const RevId& rev : revs.subspan((flags & derived_hash_flag) != 0 ? 1 : 0)) {
+    if ((flags & text_hashes_flag) != 0) {
+      put_sized(record, rev.str());
     } else {
-      out += rev.digest();
+      hashes += rev.digest();
     }
   }
 }
 
-std::vector<RevId> read_history(ByteReader& reader, bool as_text) {
-  const uint64_t newest = reader.varint();
-  const size_t count = reader.count();
+/// A derived hash is left for later, as zeros.
+std::vector<RevId> read_history(ByteReader& record, ByteReader& hashes, uint8_t flags) {
+  const uint64_t newest = record.varint();
+  const uint64_t count = record.varint();
   if (count == 0 || count - 1 > newest || newest > INT64_MAX)
     throw malformed("a history has impossible generations");
   check_history_length(count);
   std::vector<RevId> revs;
-  revs.reserve(std::min(count, reader.rest().size() / digest_bytes));
-  for (size_t age = 0; age < count; ++age) {
-    revs.push_back(as_text ? read_text_rev(reader)
-                           : RevId::from_digest(newest - age, reader.bytes(digest_bytes)));
+  revs.reserve(std::min<uint64_t>(count, hashes.rest().size() / digest_bytes + 1));
+  if ((flags & derived_hash_flag) != 0)
+    revs.push_back(RevId::from_digest(newest, std::string(digest_bytes, '\0')));
+  for (size_t age = revs.size(); age < count; ++age) {
+    revs.push_back((flags & text_hashes_flag) != 0
+                       ? read_text_rev(record)
+                       : RevId::from_digest(newest - age, hashes.bytes(digest_bytes)));
     if (revs.back().generation() != newest - age) throw malformed("a history skips a generation");
   }
   return revs;
+}
+
+/// From the very bytes that the sender hashed, whatever parsing then makes of them.
+void derive_hash(Document& document, std::string& json) {
+  document.body.swap(json);
+  const RevId rev = derived_rev(document);
+  document.body.swap(json);
+  if (rev.generation() != document.rev().generation()) throw malformed("a revision's hash cannot be derived");
+  document.revs.front() = rev;
 }
 
 /// The body, with `_attachments` if there are any.
@@ -119,20 +154,6 @@ void read_claims(std::string_view claims, Parcel& parcel) {
   if (!reader.empty()) throw malformed("a claim is for no attachment");
 }
 
-/// All but its fields, which come next, and its claims, which need those.
-Parcel read_parcel(ByteReader& reader, std::string_view& claims) {
-  Parcel parcel;
-  const uint8_t flags = reader.byte();
-  if (flags > (deleted_flag | text_hashes_flag | claims_flag))
-    throw malformed("a revision has unknown flags");
-  parcel.document.deleted = (flags & deleted_flag) != 0;
-  parcel.document.id = read_id(reader);
-  parcel.document.revs = read_history(reader, (flags & text_hashes_flag) != 0);
-  parcel.omitted_ancestors = reader.varint();
-  if ((flags & claims_flag) != 0) claims = reader.sized();
-  return parcel;
-}
-
 Revisions read_revisions(ByteReader& reader) {
   Revisions revisions{.id = read_id(reader)};
   const size_t count = reader.count();
@@ -155,19 +176,20 @@ void StreamWriter::write(const Revisions& revisions) {
 
 void StreamWriter::write(const Parcel& parcel) {
   const Document& document = parcel.document;
-  const bool as_text = has_text_hash(document.revs);
   const std::string claims = claims_of(parcel);
+  const auto flags = static_cast<uint8_t>(
+      (document.deleted ? deleted_flag : 0) | (has_text_hash(document.revs) ? text_hashes_flag : 0) |
+      (claims.empty() ? 0 : claims_flag) | (has_derived_hash(document) ? derived_hash_flag : 0));
   std::string& out = begin_record(parcel_record);
-  out += static_cast<char>((document.deleted ? deleted_flag : 0) | (as_text ? text_hashes_flag : 0) |
-                           (claims.empty() ? 0 : claims_flag));
-  put_sized(out, document.id);
-  put_history(out, document.revs, as_text);
+  out += static_cast<char>(flags);
+  columns_.put_id(out, document.id);
+  put_history(out, columns_.hashes, document.revs, flags);
   put_varint(out, parcel.omitted_ancestors);
   if (!claims.empty()) put_sized(out, claims);
-  if (document.attachments.empty()) return put_sized(out, document.body);
+  if (document.attachments.empty()) return columns_.put_json(out, document.body);
 
   const Document fields{.id = document.id, .body = document.body, .attachments = document.attachments};
-  put_sized(out, document_json(fields, {.attachments = AttachmentForm::follows}).text());
+  columns_.put_json(out, document_json(fields, {.attachments = AttachmentForm::follows}).text());
   for (const Attachment& attachment : document.attachments) {
     if (!attachment.content) continue;
     attachment.content->for_each_chunk([&](std::string_view chunk) {
@@ -180,8 +202,18 @@ void StreamWriter::write(const Parcel& parcel) {
 void StreamWriter::flush() {
   std::string out(started_ ? "" : stream_signature);
   started_ = true;
-  plain_bytes_ += block_.size();
-  append_block(out, std::exchange(block_, {}));
+  const std::string records = std::exchange(records_, {});
+  const ColumnWriter columns = std::exchange(columns_, {});
+  std::string head;
+  if (!records.empty()) put_varint(head, blocks_++);
+  if (columns.size() > 0) {
+    head += static_cast<char>(columns_record);
+    for (const std::string* column : {&columns.prose, &columns.packed, &columns.hashes})
+      put_varint(head, column->size());
+  }
+  plain_bytes_ += records.size() + columns.size();
+  append_block(out,
+               std::array<std::string_view, 5>{head, columns.prose, columns.packed, columns.hashes, records});
   sink_(out);
 }
 
@@ -191,9 +223,8 @@ void StreamWriter::finish() {
 }
 
 std::string& StreamWriter::begin_record(uint8_t type) {
-  if (block_.size() >= block_bytes) flush();
-  if (block_.empty()) put_varint(block_, blocks_++);
-  return block_ += static_cast<char>(type);
+  if (records_.size() + columns_.size() >= block_bytes) flush();
+  return records_ += static_cast<char>(type);
 }
 
 std::optional<Record> StreamReader::next() {
@@ -215,14 +246,23 @@ std::optional<Record> StreamReader::next() {
 }
 
 bool StreamReader::load_block() {
+  if (!columns_.empty()) throw malformed("a column is longer than its records need");
   read_ = 0;
   if (!blocks_.next(block_, std::min<uint64_t>(limits::message_bytes, options_.max_bytes - inflated_))) {
     std::string().swap(block_);
+    std::string().swap(json_);
     return false;
   }
   inflated_ += block_.size();
   ByteReader reader(block_);
   if (reader.varint() != block_count_++) throw malformed("a block is missing or out of order");
+  if (reader.rest().starts_with(static_cast<char>(columns_record))) {
+    reader.byte();
+    const std::array sizes = {reader.varint(), reader.varint(), reader.varint()};
+    columns_ = {ByteReader(reader.bytes(sizes[0])), ByteReader(reader.bytes(sizes[1])),
+                ByteReader(reader.bytes(sizes[2]))};
+  }
+  if (reader.empty()) throw malformed("a block has no records");
   read_ = block_.size() - reader.rest().size();
   return true;
 }
@@ -230,10 +270,9 @@ bool StreamReader::load_block() {
 std::optional<Record> StreamReader::read_record(ByteReader& reader) {
   const uint8_t type = reader.byte();
   parcel_count_ += type == parcel_record ? 1 : 0;
-  std::string_view claims;
   if (options_.skims && (type == parcel_record || type == content_record)) {
-    if (type == parcel_record) read_parcel(reader, claims);
-    reader.sized();
+    if (type == parcel_record) read_parcel(reader);
+    if (type == content_record) reader.sized();
     return std::nullopt;
   }
   if (parcel_.has_value() != (type == content_record))
@@ -247,9 +286,7 @@ std::optional<Record> StreamReader::read_record(ByteReader& reader) {
     case revisions_record:
       return read_revisions(reader);
     case parcel_record:
-      parcel_ = read_parcel(reader, claims);
-      read_fields(reader.sized(), parcel_->document);
-      read_claims(claims, *parcel_);
+      parcel_ = read_parcel(reader);
       attachment_ = 0;
       return continue_parcel();
     case content_record:
@@ -261,6 +298,26 @@ std::optional<Record> StreamReader::read_record(ByteReader& reader) {
     default:
       throw malformed("a record has an unknown type");
   }
+}
+
+Parcel StreamReader::read_parcel(ByteReader& reader) {
+  Parcel parcel;
+  Document& document = parcel.document;
+  const uint8_t flags = reader.byte();
+  if (flags > (deleted_flag | text_hashes_flag | claims_flag | derived_hash_flag))
+    throw malformed("a revision has unknown flags");
+  document.deleted = (flags & deleted_flag) != 0;
+  document.id = columns_.take_id(reader);
+  check_document_id(document.id);
+  document.revs = read_history(reader, columns_.hashes, flags);
+  parcel.omitted_ancestors = reader.varint();
+  const std::string_view claims = (flags & claims_flag) != 0 ? reader.sized() : std::string_view();
+  columns_.take_json(reader, json_);
+  if (options_.skims) return parcel;
+  if ((flags & derived_hash_flag) != 0) derive_hash(document, json_);
+  read_fields(json_, document);
+  read_claims(claims, parcel);
+  return parcel;
 }
 
 // Ends the attachment that was arriving, and starts on the next. Gives the parcel once there is none.

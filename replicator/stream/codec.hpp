@@ -4,7 +4,7 @@
 
 #include "replicator/protocol/messages.hpp"
 #include "replicator/stream/blocks.hpp"
-#include "support/bytes.hpp"
+#include "replicator/stream/columns.hpp"
 
 // The records of a stream, which serves alike as a request, a reply or a file.
 namespace coppice::replication {
@@ -33,7 +33,9 @@ class StreamWriter {
   std::string& begin_record(uint8_t type);
 
   Sink sink_;
-  std::string block_;
+  /// Of the block that is being filled.
+  std::string records_;
+  ColumnWriter columns_;
   uint64_t blocks_ = 0;
   uint64_t plain_bytes_ = 0;
   bool started_ = false;
@@ -51,6 +53,8 @@ class StreamReader {
     bool skims = false;
   };
   explicit StreamReader(Options options) : options_(std::move(options)) {}
+  StreamReader(const StreamReader&) = delete;
+  StreamReader& operator=(const StreamReader&) = delete;
 
   void feed(std::string_view bytes) { blocks_.feed(bytes); }
   /// Nothing if the next record has not all arrived, or at the end. Throws Error "bad_request", "too_large",
@@ -64,12 +68,15 @@ class StreamReader {
  private:
   bool load_block();
   std::optional<Record> read_record(ByteReader& reader);
+  Parcel read_parcel(ByteReader& reader);
   std::optional<Record> continue_parcel();
 
   Options options_;
   BlockReader blocks_;
   std::string block_;
   size_t read_ = 0;
+  ColumnReader columns_;
+  std::string json_;
   uint64_t block_count_ = 0;
   uint64_t inflated_ = 0;
   uint64_t parcel_count_ = 0;

@@ -1,6 +1,7 @@
 #include <catch2/catch.hpp>
 
 #include "engine/document_json.hpp"
+#include "engine/revision_ids.hpp"
 #include "replicator/stream/codec.hpp"
 #include "support/random.hpp"
 #include "support/text.hpp"
@@ -75,6 +76,45 @@ TEST_CASE("revisions come out of a stream as they went in, however it is cut up"
                         attachment("large", random_bytes(2'500'000))}}}};
   const size_t piece = GENERATE(size_t{7}, size_t{100'000}, SIZE_MAX);
   CHECK((text_of(decode(encode(parcels), piece)) == text_of(parcels)));
+}
+
+TEST_CASE("text that looks nearly like an id comes back as it was", "[stream]") {
+  const std::string hex = "0123456789abcdef0123456789abcdef";
+  const std::string text = GENERATE_COPY(
+      as<std::string>(), hex, hex + "0", hex.substr(1), "A" + hex.substr(1), "g" + hex.substr(1),
+      std::string("01234567-89ab-cdef-0123-456789abcdef"),
+      std::string("01234567-89ab-cdef-0123-456789abcd-f"),
+      std::string("0123456-789ab-cdef-0123-456789abcdef"), std::string(40, 'x') + R"(\")" + hex + R"(\\)");
+  const std::string body =
+      concat(R"({")", text, R"(":[")", text, R"(",1111111111,2222222222,3333333333,""]})");
+  const std::vector<Parcel> parcels = {{{.id = text, .revs = {packed}, .body = body}},
+                                       {{.id = "\1\2\3", .revs = {packed}, .body = body}}};
+  CHECK(text_of(decode(encode(parcels))) == text_of(parcels));
+}
+
+TEST_CASE("a hash that the receiver can derive is left out, and any other is kept", "[stream]") {
+  const bool deleted = GENERATE(false, true);
+  const RevId parent = GENERATE(RevId(), packed, RevId::parse("1-zz"));
+  std::vector<Parcel> ours;
+  std::vector<Parcel> salted;
+  for (int number = 0; number < 100; ++number) {
+    for (const uint64_t salt : {0, 7}) {
+      Document document{.id = "a", .deleted = deleted, .body = concat(R"({"n":)", number, '}'), .salt = salt};
+      document.revs = {next_rev(document, parent)};
+      if (!parent.empty()) document.revs.push_back(parent);
+      document.salt = 0;
+      (salt == 0 ? ours : salted).push_back({std::move(document)});
+    }
+  }
+  CHECK(text_of(decode(encode(ours))) == text_of(ours));
+  CHECK(text_of(decode(encode(salted))) == text_of(salted));
+  CHECK(encode(ours).size() + 1400 < encode(salted).size());
+}
+
+TEST_CASE("the hash that a stream leaves out is part of its format", "[stream]") {
+  using namespace std::string_literals;
+  const std::vector<Parcel> read = decode(stream_of({"\0\3\x08\1a\1\1\0{}\0\0"s}));
+  CHECK(read.at(0).document.rev().str() == "1-35376e2e4b826876042f4b8f7f55d473");
 }
 
 TEST_CASE("no cut and no flipped bit gives other revisions", "[stream]") {
