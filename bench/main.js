@@ -8,6 +8,7 @@ import { readOptions } from './options.js';
 import { figure, report } from './report.js';
 import * as commands from './workloads/commands.js';
 import * as growth from './workloads/growth.js';
+import * as links from './workloads/links.js';
 import * as live from './workloads/live.js';
 import * as mango from './workloads/mango.js';
 import * as merges from './workloads/merges.js';
@@ -26,6 +27,7 @@ const GROUPS = {
   more: [writes, reads, replication, views, mango, live, merges].flatMap(({ more }) => more),
   growth: growth.workloads,
   sync: sync.workloads,
+  links: links.workloads,
   transfer: transfer.workloads,
   commands: commands.workloads,
 };
