@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/credentials.hpp"
 #include "cli/logging.hpp"
+#include "cluster/mongodb_cluster.hpp"
 #include "dashboard/files.hpp"
 #include "database/folder.hpp"
 #include "http/server.hpp"
@@ -24,6 +25,7 @@ struct ServeArguments {
   std::optional<std::string> host;
   std::optional<uint16_t> port;
   std::string config;
+  std::string store;
 };
 
 /// Each connection takes one, and the usual soft limit is 1,024.
@@ -74,6 +76,16 @@ void announce(const http::Server& server) {
   std::fflush(stdout);
 }
 
+FolderOptions folder_options(const ServeArguments& arguments) {
+  const std::string store = arguments.store.empty() ? from_environment("COPPICE_STORE") : arguments.store;
+  if (store.empty()) return {};
+#ifdef COPPICE_CLUSTER
+  return {.engine = {.cluster = mongodb::join_cluster(store)}};
+#else
+  throw bad_request("This program was built without --store. Build it with COPPICE_CLUSTER=ON.");
+#endif
+}
+
 Exit serve(const ServeArguments& arguments) {
   const sigset_t stop_signals = block_stop_signals();
   raise_descriptor_limit();
@@ -84,7 +96,7 @@ Exit serve(const ServeArguments& arguments) {
                                     .dashboard = dashboard_files()};
   log_to(http::read_config_file(arguments.config)["log"]["file"]);
 
-  Folder folder(arguments.data);
+  Folder folder(arguments.data, folder_options(arguments));
   http::Server server(folder, options);
   server.start();
   announce(server);
@@ -104,18 +116,23 @@ Exit serve(const ServeArguments& arguments) {
 
 Command serve_command() {
   const auto arguments = std::make_shared<ServeArguments>();
-  return {.name = "serve",
-          .summary = "Serve a data folder over CouchDB's HTTP API",
-          .description =
-              "COPPICE_USER and COPPICE_PASSWORD set the admin. With no admin, the first start makes a "
-              "password and prints it once.",
-          .options = {{"--data DIR", &arguments->data, "The data folder, created if need be (default: data)"},
-                      {"--port N", &arguments->port, "The port; 0 picks a free one (default: 5984)"},
-                      {"--host HOST", &arguments->host, "The address to listen on (default: 127.0.0.1)"},
-                      {"--config FILE", &arguments->config, "An INI file with CouchDB's sections and keys"}},
-          .examples = {{"Serve ./data to this machine", "coppice serve"},
-                       {"Serve the network", "coppice serve --data /var/lib/coppice --host 0.0.0.0"}},
-          .run = with_arguments(arguments, serve)};
+  return {
+      .name = "serve",
+      .summary = "Serve a data folder over CouchDB's HTTP API",
+      .description =
+          "COPPICE_USER and COPPICE_PASSWORD set the admin. With no admin, the first start makes a "
+          "password and prints it once. COPPICE_STORE stands for --store, and keeps a password in its URL "
+          "out of the list of processes.",
+      .options = {{"--data DIR", &arguments->data, "The data folder, created if need be (default: data)"},
+                  {"--port N", &arguments->port, "The port; 0 picks a free one (default: 5984)"},
+                  {"--host HOST", &arguments->host, "The address to listen on (default: 127.0.0.1)"},
+                  {"--config FILE", &arguments->config, "An INI file with CouchDB's sections and keys"},
+                  {"--store URL", &arguments->store,
+                   "Keep everything in this MongoDB, with any other nodes, and not in --data"}},
+      .examples = {{"Serve ./data to this machine", "coppice serve"},
+                   {"Serve the network", "coppice serve --data /var/lib/coppice --host 0.0.0.0"},
+                   {"Be one node of a cluster", "coppice serve --store mongodb://127.0.0.1:27017/coppice"}},
+      .run = with_arguments(arguments, serve)};
 }
 
 }  // namespace coppice::cli

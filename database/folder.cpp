@@ -44,8 +44,10 @@ bool is_replicator_database(std::string_view name) {
   return name == replicator_database || name.ends_with("/_replicator");
 }
 
+bool is_database_name(std::string_view name) { return is_ordinary_name(name) || is_system_name(name); }
+
 void check_database_name(std::string_view name) {
-  if (!is_ordinary_name(name) && !is_system_name(name)) {
+  if (!is_database_name(name)) {
     throw Error(
         "illegal_database_name",
         concat(

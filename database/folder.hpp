@@ -25,6 +25,7 @@ inline constexpr std::string_view replicator_database = "_replicator";
 /// `_replicator`, or any name that ends in `/_replicator`.
 bool is_replicator_database(std::string_view name);
 
+bool is_database_name(std::string_view name);
 /// Throws Error "illegal_database_name" or "database_name_too_long".
 void check_database_name(std::string_view name);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace coppice {
 namespace {
@@ -9,15 +10,23 @@ namespace {
 constexpr uint64_t word_bits = 64;
 /// A feed that is this near its end is counted by a scan, so a database that is only followed needs no bits.
 constexpr uint64_t max_sequences_scanned = 256;
+/// Only a scan finds the rows that other nodes have erased. Scans take at most this part of the time, and
+/// between them the count may be too high.
+constexpr int scanning_share = 10;
 
-void set_bit(std::vector<uint64_t>& bits, Sequence sequence) {
+/// False if it was set.
+bool set_bit(std::vector<uint64_t>& bits, Sequence sequence) {
   if (bits.size() <= sequence / word_bits) bits.resize(sequence / word_bits + 1);
-  bits[sequence / word_bits] |= uint64_t{1} << sequence % word_bits;
+  uint64_t& word = bits[sequence / word_bits];
+  const uint64_t with_bit = word | uint64_t{1} << sequence % word_bits;
+  return std::exchange(word, with_bit) != with_bit;
 }
 
 }  // namespace
 
-uint64_t ChangeCounts::count_after(Sequence sequence, Sequence latest, FunctionRef<DocumentReader()> read) {
+uint64_t ChangeCounts::count_after(Sequence sequence, const DatabaseState& state,
+                                   FunctionRef<DocumentReader()> read) {
+  const Sequence latest = state.update_seq;
   if (sequence >= latest) return 0;
   if (latest - sequence <= max_sequences_scanned) {
     uint64_t count = 0;
@@ -25,7 +34,7 @@ uint64_t ChangeCounts::count_after(Sequence sequence, Sequence latest, FunctionR
     return count;
   }
 
-  build(read);
+  build(state, read);
   const std::lock_guard lock(mutex_);
   uint64_t count = latest - sequence;
   const size_t first = sequence / word_bits;
@@ -43,16 +52,18 @@ void ChangeCounts::vacate(std::span<const Sequence> sequences) {
   if (sequences.empty()) return;
   const std::lock_guard lock(mutex_);
   if (!following_) return;
-  for (const Sequence sequence : sequences) set_bit(vacant_, sequence);
+  for (const Sequence sequence : sequences) vacant_count_ += set_bit(vacant_, sequence) ? 1 : 0;
 }
 
-void ChangeCounts::build(FunctionRef<DocumentReader()> read) {
+void ChangeCounts::build(const DatabaseState& state, FunctionRef<DocumentReader()> read) {
   const std::lock_guard building(build_mutex_);
-  if (built_) return;
+  const auto started = std::chrono::steady_clock::now();
+  if (started < next_build_) return;
   // A sequence never gets a row again. So follow commits first, scan second, and the union is right.
   {
     const std::lock_guard lock(mutex_);
     following_ = true;
+    if (vacant_count_ >= state.update_seq - state.doc_count - state.deleted_count) return;
   }
   const DocumentReader reader = read();
   std::vector<uint64_t> found;
@@ -66,8 +77,11 @@ void ChangeCounts::build(FunctionRef<DocumentReader()> read) {
 
   const std::lock_guard lock(mutex_);
   vacant_.resize(std::max(vacant_.size(), found.size()));
-  for (size_t index = 0; index < found.size(); ++index) vacant_[index] |= found[index];
-  built_ = true;
+  for (size_t index = 0; index < found.size(); ++index) {
+    vacant_count_ += static_cast<uint64_t>(std::popcount(found[index] & ~vacant_[index]));
+    vacant_[index] |= found[index];
+  }
+  next_build_ = started + (std::chrono::steady_clock::now() - started) * scanning_share;
 }
 
 }  // namespace coppice

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -13,20 +14,21 @@ namespace coppice {
 /// method.
 class ChangeCounts {
  public:
-  /// `read` makes a new reader, and `latest` is the published update_seq.
-  uint64_t count_after(Sequence sequence, Sequence latest, FunctionRef<DocumentReader()> read);
-  /// Called after each commit.
+  /// `read` makes a new reader, and `state` is the published one.
+  uint64_t count_after(Sequence sequence, const DatabaseState& state, FunctionRef<DocumentReader()> read);
+  /// Called after each commit of this process.
   void vacate(std::span<const Sequence> sequences);
 
  private:
-  void build(FunctionRef<DocumentReader()> read);
+  void build(const DatabaseState& state, FunctionRef<DocumentReader()> read);
 
   std::mutex build_mutex_;
-  bool built_ = false;
+  std::chrono::steady_clock::time_point next_build_;
 
   std::mutex mutex_;
   bool following_ = false;
   std::vector<uint64_t> vacant_;
+  uint64_t vacant_count_ = 0;
 };
 
 }  // namespace coppice

@@ -11,6 +11,8 @@ namespace {
 // Past these a group has long since paid for its fsync, and its first writer would wait for nothing.
 constexpr size_t max_group_bytes = size_t{512} << 10;
 constexpr size_t max_group_jobs = 512;
+// A commit to a shared store mostly waits for the network.
+constexpr size_t shared_store_threads = 32;
 
 /// One failed listener must not keep the other writers from hearing.
 void call_and_log_failure(FunctionRef<void()> action) {
@@ -28,6 +30,10 @@ bool Transaction::get(std::string_view key, std::string& value) {
   if (!change) return snapshot_->get(key, value);
   if (change->value) value = *change->value;
   return change->value.has_value();
+}
+
+bool Transaction::get_and_lock(std::string_view key, std::string& value) {
+  return uncommitted(key) ? get(key, value) : snapshot_->get_and_lock(key, value);
 }
 
 void Transaction::get_many(std::span<const std::string> keys,
@@ -71,11 +77,15 @@ std::optional<WriteBatch::Change> Transaction::uncommitted(std::string_view key)
   return batch_[found->second];
 }
 
-void Committer::submit(Job job, Done done) {
-  if (enqueue({std::move(job), std::move(done)})) commit_in_background();
+Committer::Committer(Store& store)
+    : store_(store), is_shared_(store.is_shared()), threads_(is_shared_ ? shared_store_threads : 1) {}
+
+void Committer::submit(SpaceJob job, Done done) {
+  if (Lane* const lane = enqueue(job.space, {std::move(job.apply), std::move(done)}))
+    commit_in_background(*lane);
 }
 
-void Committer::run(Job job) {
+void Committer::run(SpaceJob job) {
   struct Outcome {
     std::mutex mutex;
     std::condition_variable arrived;
@@ -89,67 +99,75 @@ void Committer::run(Job job) {
     outcome.arrived.notify_one();
   };
 
-  if (enqueue({std::move(job), done})) {
-    commit_group();
-    if (keep_turn()) commit_in_background();
+  if (Lane* const lane = enqueue(job.space, {std::move(job.apply), done})) {
+    commit_group(*lane);
+    if (keep_turn(*lane)) commit_in_background(*lane);
   }
   std::unique_lock lock(outcome.mutex);
   outcome.arrived.wait(lock, [&] { return outcome.done; });
   if (outcome.error) throw std::move(*outcome.error);
 }
 
-bool Committer::enqueue(Request request) {
+Committer::Lane* Committer::enqueue(uint64_t space, Request request) {
+  if (!is_shared_) space = 0;
   const std::lock_guard lock(mutex_);
-  queue_.push_back(std::move(request));
-  return !std::exchange(committing_, true);
+  Lane& lane = lanes_[space];
+  lane.space = space;
+  lane.queue.push_back(std::move(request));
+  return std::exchange(lane.committing, true) ? nullptr : &lane;
 }
 
-std::optional<Committer::Request> Committer::dequeue() {
+bool Committer::dequeue(Lane& lane, std::vector<Request>& group) {
   const std::lock_guard lock(mutex_);
-  if (queue_.empty()) return std::nullopt;
-  Request request = std::move(queue_.front());
-  queue_.pop_front();
-  return request;
+  if (lane.queue.empty() || group.size() >= max_group_jobs) return false;
+  group.push_back(std::move(lane.queue.front()));
+  lane.queue.pop_front();
+  return true;
 }
 
-bool Committer::keep_turn() {
+void Committer::requeue(Lane& lane, std::vector<Request>& group) {
   const std::lock_guard lock(mutex_);
-  committing_ = !queue_.empty();
-  return committing_;
+  for (; !group.empty(); group.pop_back()) lane.queue.push_front(std::move(group.back()));
 }
 
-void Committer::commit_in_background() {
-  thread_.post([this] {
+bool Committer::keep_turn(Lane& lane) {
+  const std::lock_guard lock(mutex_);
+  if (!lane.queue.empty()) return true;
+  lane.committing = false;
+  if (is_shared_) lanes_.erase(uint64_t{lane.space});
+  return false;
+}
+
+void Committer::commit_in_background(Lane& lane) {
+  threads_.post([this, &lane] {
     do {
-      commit_group();
-    } while (keep_turn());
+      commit_group(lane);
+      // There may be more lanes than threads, so they take turns.
+      if (is_shared_) return keep_turn(lane) ? commit_in_background(lane) : void();
+    } while (keep_turn(lane));
   });
 }
 
-void Committer::commit_group() {
+void Committer::commit_group(Lane& lane) {
   Transaction transaction;
+  std::vector<Request> group;
   std::optional<Error> failure;
   try {
-    store_.recover();
-    transaction.snapshot_ = store_.snapshot();
-  } catch (...) {
-    failure = current_error();
-  }
-
-  std::vector<Request> group;
-  while (transaction.batch_.byte_size() < max_group_bytes && group.size() < max_group_jobs) {
-    std::optional<Request> request = dequeue();
-    if (!request) break;
-    if (!failure) request->error = transaction.apply(request->job);
-    group.push_back(std::move(*request));
-  }
-  transaction.snapshot_.reset();
-
-  try {
-    if (!transaction.batch_.empty()) store_.write(transaction.batch_);
+    store_.transact([&](const Snapshot& snapshot) -> const WriteBatch& {
+      if (!group.empty()) {
+        requeue(lane, group);
+        transaction = {};
+      }
+      transaction.snapshot_ = &snapshot;
+      while (transaction.batch_.byte_size() < max_group_bytes && dequeue(lane, group))
+        group.back().error = transaction.apply(group.back().job);
+      return transaction.batch_;
+    });
     for (const auto& action : transaction.actions_) call_and_log_failure(action);
   } catch (...) {
     failure = current_error();
+    // If no job could even begin, those that wait fail too.
+    for (bool more = group.empty(); more;) more = dequeue(lane, group);
   }
   // A writer that has been told may close everything, so let go of what the jobs hold first.
   transaction.actions_.clear();

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <unordered_map>
@@ -17,6 +18,8 @@ namespace coppice {
 class Transaction {
  public:
   bool get(std::string_view key, std::string& value);
+  /// See Snapshot::get_and_lock.
+  bool get_and_lock(std::string_view key, std::string& value);
   void get_many(std::span<const std::string> keys,
                 FunctionRef<void(size_t index, std::string_view value)> visit);
   void put(std::string_view key, std::string_view value) { batch_.put(key, value); }
@@ -36,7 +39,7 @@ class Transaction {
     size_t operator()(std::string_view key) const { return std::hash<std::string_view>()(key); }
   };
 
-  std::shared_ptr<const Snapshot> snapshot_;
+  const Snapshot* snapshot_ = nullptr;
   WriteBatch batch_;
   std::vector<std::function<void()>> actions_;
   // Each key's latest change among the first `indexed_`. Only a read extends it, so a lone bulk write has
@@ -45,20 +48,30 @@ class Transaction {
   size_t indexed_ = 0;
 };
 
+/// A job that changes only one space.
+struct SpaceJob {
+  uint64_t space = 0;
+  std::function<void(Transaction&)> apply;
+};
+
 /// Puts all writes in one order. Jobs that are waiting run one after another, and then share one write to the
 /// store and so one fsync. A job that throws leaves no trace. Any thread may call any method, but not from a
 /// job, an action or a `done`.
+///
+/// In a shared store, each space has an order of its own, so that a commit stays on one shard and waits for
+/// no other database. A job may then run more than once, and only the last run counts.
 class Committer {
  public:
   using Job = std::function<void(Transaction&)>;
   using Done = std::function<void(std::optional<Error>)>;
 
-  explicit Committer(Store& store) : store_(store) {}
+  explicit Committer(Store& store);
 
   /// Returns at once. `done` runs on the committing thread.
-  void submit(Job job, Done done);
+  void submit(SpaceJob job, Done done);
   /// Returns once the job is durable, or throws. With nobody ahead, it commits on the calling thread.
-  void run(Job job);
+  void run(SpaceJob job);
+  void run(Job job) { run({.apply = std::move(job)}); }
 
  private:
   struct Request {
@@ -66,20 +79,29 @@ class Committer {
     Done done;
     std::optional<Error> error;
   };
+  struct Lane {
+    uint64_t space = 0;
+    std::deque<Request> queue;
+    bool committing = false;
+  };
 
-  /// Queues the request. True if no thread was committing, so that the caller must see to it.
-  bool enqueue(Request request);
-  std::optional<Request> dequeue();
+  /// Queues the request. Returns its lane if no thread was committing there, so that the caller must see to
+  /// it.
+  Lane* enqueue(uint64_t space, Request request);
+  /// Moves the lane's next request to the end of `group`. False if there is none, or the group is full.
+  bool dequeue(Lane& lane, std::vector<Request>& group);
+  void requeue(Lane& lane, std::vector<Request>& group);
   /// Called by the committing thread between groups. False if nothing is left, which ends its turn.
-  bool keep_turn();
-  void commit_in_background();
-  void commit_group();
+  bool keep_turn(Lane& lane);
+  void commit_in_background(Lane& lane);
+  void commit_group(Lane& lane);
 
   Store& store_;
+  const bool is_shared_;
   std::mutex mutex_;
-  std::deque<Request> queue_;
-  bool committing_ = false;
-  ThreadPool thread_{1};
+  /// A store that is not shared has one. Another has one for each space that is being written.
+  std::map<uint64_t, Lane> lanes_;
+  ThreadPool threads_;
 };
 
 }  // namespace coppice

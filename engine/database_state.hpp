@@ -17,6 +17,8 @@ struct DatabaseState {
   uint64_t conflict_count = 0;
   /// Grows whenever a design document or a setting changes, so caches of those know their age.
   uint64_t rules_version = 0;
+  /// Grows with every commit that changes these counters, so that of two states the later is known.
+  uint64_t commit_count = 0;
   uint64_t revs_limit = 1000;
   /// How many purges are remembered for indexes to follow.
   uint64_t purged_infos_limit = 1000;

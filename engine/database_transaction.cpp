@@ -8,7 +8,7 @@ namespace coppice {
 DatabaseTransaction::DatabaseTransaction(Transaction& transaction, BlobStore& blobs, KnownIds& known_ids,
                                          uint64_t space)
     : transaction_(transaction), blobs_(blobs), known_ids_(known_ids), space_(space) {
-  if (!transaction_.get(make_key(space_, KeyKind::state), value_)) throw missing_database();
+  if (!transaction_.get_and_lock(make_key(space_, KeyKind::state), value_)) throw missing_database();
   state_ = stored_state_ = decode_state(value_);
 }
 
@@ -152,12 +152,13 @@ void DatabaseTransaction::log_purge(std::string_view id) {
 
 DatabaseTransaction::Outcome DatabaseTransaction::finish() {
   save_blob_uses();
-  if (!publications_.empty()) blobs_.publish(space_, publications_);
+  blobs_.commit(transaction_, space_, publications_, outcome_.unused_blobs);
   has_row_.resize(state_.update_seq - stored_state_.update_seq);
   for (size_t index = 0; index < has_row_.size(); ++index) {
     if (!has_row_[index]) outcome_.vacated.push_back(stored_state_.update_seq + index + 1);
   }
   if (state_ != stored_state_) {
+    ++state_.commit_count;
     put(KeyKind::state, {}, encode_state(state_));
     outcome_.state = state_;
   }

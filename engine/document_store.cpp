@@ -84,6 +84,7 @@ DocumentReader DocumentStore::read() const {
 
 std::optional<Document> DocumentStore::winner(std::string_view id) const {
   if (is_deleted()) throw missing_database();
+  if (storage_.is_shared()) return read().winner(id);
   return storage_.winners.find(identity_.space, id, [&] { return read().winner(id); });
 }
 
@@ -113,7 +114,7 @@ ListingStart DocumentStore::start_listing(IdRange range, uint64_t skip) const {
 }
 
 uint64_t DocumentStore::count_changes_after(Sequence sequence) const {
-  return runtime_->change_counts.count_after(sequence, state().update_seq, [this] { return read(); });
+  return runtime_->change_counts.count_after(sequence, state(), [this] { return read(); });
 }
 
 Subscription DocumentStore::watch(std::function<void()> listener) {
@@ -123,6 +124,7 @@ Subscription DocumentStore::watch(std::function<void()> listener) {
 std::vector<WriteResult> DocumentStore::write(std::vector<Document> documents, WriteMode mode,
                                               WriteOptions options) {
   PendingWrite pending(std::move(documents), mode, std::move(options), *storage_.blobs);
+  if (storage_.is_shared()) pending.keep_originals();
   storage_.committer.run(job([&](DatabaseTransaction& transaction) { pending.apply(transaction); }));
   return pending.take_results();
 }
@@ -131,6 +133,7 @@ void DocumentStore::write_async(std::vector<Document> documents, WriteMode mode,
   std::shared_ptr<PendingWrite> pending;
   try {
     pending = std::make_shared<PendingWrite>(std::move(documents), mode, WriteOptions(), *storage_.blobs);
+    if (storage_.is_shared()) pending->keep_originals();
   } catch (...) {
     done({}, current_error());
     return;
@@ -155,6 +158,7 @@ void DocumentStore::fill_attachment(Attachment attachment) {
 std::vector<Purge> DocumentStore::purge(const std::vector<Purge>& purges) {
   std::vector<Purge> purged;
   storage_.committer.run(job([&](DatabaseTransaction& transaction) {
+    purged.clear();
     for (const Purge& purge : purges) purged.push_back(purge_leaves(transaction, purge));
   }));
   return purged;
@@ -208,8 +212,8 @@ bool DocumentStore::is_compacting() const {
   return runtime_->compaction_requested || runtime_->compaction_running;
 }
 
-std::function<void(Transaction&)> DocumentStore::job(std::function<void(DatabaseTransaction&)> change) {
-  return [self = shared_from_this(), change = std::move(change)](Transaction& shared) {
+SpaceJob DocumentStore::job(std::function<void(DatabaseTransaction&)> change) {
+  auto apply = [self = shared_from_this(), change = std::move(change)](Transaction& shared) {
     DatabaseTransaction transaction(shared, *self->storage_.blobs, self->runtime_->known_ids,
                                     self->identity_.space);
     change(transaction);
@@ -217,27 +221,36 @@ std::function<void(Transaction&)> DocumentStore::job(std::function<void(Database
     // A write that failed may have come to light when the store recovered, and nobody has heard of it yet.
     if (!outcome.state && transaction.state() != self->state()) outcome.state = transaction.state();
     if (!outcome.state) return;
-    self->storage_.winners.begin_changes(outcome.changed);
+    if (!self->storage_.is_shared()) self->storage_.winners.begin_changes(outcome.changed);
     shared.after_commit([self, outcome = std::move(outcome)] {
-      self->storage_.winners.end_changes();
+      if (!self->storage_.is_shared()) self->storage_.winners.end_changes();
       self->runtime_->change_counts.vacate(outcome.vacated);
       self->publish(*outcome.state);
       if (!outcome.unused_blobs.empty())
         remove_unused_blobs(self->storage_, self->identity_.space, outcome.unused_blobs);
     });
   };
+  return {identity_.space, std::move(apply)};
 }
 
-void DocumentStore::publish(const DatabaseState& state) {
+bool DocumentStore::adopt(const DatabaseState& state) {
   bool has_new_changes = false;
   {
     const std::lock_guard lock(runtime_->state_mutex);
+    if (state.commit_count <= runtime_->state.commit_count) return false;
     has_new_changes = state.update_seq != runtime_->state.update_seq;
     runtime_->state = state;
   }
   runtime_->changed.notify();
+  if (has_new_changes) storage_.announce(identity_, DatabaseEvent::updated);
+  return has_new_changes;
+}
+
+void DocumentStore::publish(const DatabaseState& state) {
+  const bool has_new_changes = adopt(state);
+  // Reading may have come upon this state first. And no filter of ids would know those of other nodes.
+  if (storage_.is_shared()) return compact_when_worthwhile(state);
   if (!has_new_changes) return;
-  storage_.announce(identity_, DatabaseEvent::updated);
   compact_when_worthwhile(state);
   if (auto fill =
           runtime_->known_ids.plan(*storage_.store, identity_.space, state.doc_count + state.deleted_count))

@@ -13,6 +13,7 @@ namespace coppice {
 
 class DatabaseTransaction;
 class Transaction;
+struct SpaceJob;
 struct Storage;
 
 /// What never changes about a database.
@@ -49,6 +50,7 @@ class DocumentStore : public std::enable_shared_from_this<DocumentStore> {
 
   const DatabaseIdentity& identity() const { return identity_; }
   /// From memory. It covers every acknowledged write, and a reader made afterwards is at least as new.
+  /// For the writes of a cluster's other nodes, see Engine::catch_up.
   DatabaseState state() const;
   bool is_deleted() const;
   /// An estimate, attachments included.
@@ -93,11 +95,15 @@ class DocumentStore : public std::enable_shared_from_this<DocumentStore> {
 
  private:
   friend class Engine;
+  friend class OtherNodes;
   struct Runtime;
 
   /// The Committer's job that applies `change` and, once it is durable, publishes it.
-  std::function<void(Transaction&)> job(std::function<void(DatabaseTransaction&)> change);
+  SpaceJob job(std::function<void(DatabaseTransaction&)> change);
   void publish(const DatabaseState& state);
+  /// Shows a state that is durable, whichever node wrote it, unless a later one is shown. True if it has new
+  /// changes.
+  bool adopt(const DatabaseState& state);
   void mark_deleted();
   void compact_when_worthwhile(const DatabaseState& state);
 

@@ -144,7 +144,20 @@ std::vector<bool> PendingWrite::find_unexpected(std::span<const OpenDocument> st
   return unexpected;
 }
 
+void PendingWrite::keep_originals() {
+  for (const Document& document : documents_) originals_.push_back({document.revs, document.attachments});
+}
+
+void PendingWrite::restore_originals() {
+  for (size_t index = 0; index < originals_.size(); ++index) {
+    documents_[index].revs = originals_[index].revs;
+    documents_[index].attachments = originals_[index].attachments;
+    entries_[index] = {.id_index = entries_[index].id_index};
+  }
+}
+
 void PendingWrite::apply(DatabaseTransaction& transaction) {
+  restore_originals();
   std::vector<OpenDocument> stored = transaction.open(ids_);
   const std::vector<bool> unexpected = find_unexpected(stored);
   for (size_t index = 0; index < documents_.size(); ++index) {

@@ -17,6 +17,8 @@ class PendingWrite {
   /// documents, and hashes and stages their attachments.
   PendingWrite(std::vector<Document> documents, WriteMode mode, WriteOptions options, BlobStore& blobs);
 
+  /// Lets `apply` run more than once, as a job in a shared store may.
+  void keep_originals();
   void apply(DatabaseTransaction& transaction);
   std::vector<WriteResult> take_results();
 
@@ -30,6 +32,13 @@ class PendingWrite {
     Sequence body = 0;
   };
 
+  /// What applying changes in a document.
+  struct Original {
+    std::vector<RevId> revs;
+    std::vector<Attachment> attachments;
+  };
+
+  void restore_originals();
   /// For each of ids_, whether it is no longer as expected.
   std::vector<bool> find_unexpected(std::span<const OpenDocument> stored) const;
   static void write_local(DatabaseTransaction& transaction, Document& document);
@@ -46,6 +55,7 @@ class PendingWrite {
   /// The distinct ids that are written or expected, in order, local ones apart.
   std::vector<std::string_view> ids_;
   std::vector<Entry> entries_;
+  std::vector<Original> originals_;
 };
 
 }  // namespace coppice

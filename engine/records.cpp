@@ -13,7 +13,7 @@ constexpr std::array state_fields = {
     &DatabaseState::deleted_count,      &DatabaseState::rules_version, &DatabaseState::revs_limit,
     &DatabaseState::purged_infos_limit, &DatabaseState::body_count,    &DatabaseState::body_bytes,
     &DatabaseState::attachment_bytes,   &DatabaseState::stale_bytes,   &DatabaseState::compacted_seq,
-    &DatabaseState::conflict_count};
+    &DatabaseState::conflict_count,     &DatabaseState::commit_count};
 
 std::vector<Attachment> read_attachments(ByteReader& reader) {
   std::vector<Attachment> attachments(reader.count());

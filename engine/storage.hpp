@@ -28,6 +28,8 @@ struct Storage {
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
+  bool is_shared() const { return options.cluster != nullptr; }
+
   void announce(const DatabaseIdentity& database, DatabaseEvent event) const {
     if (options.on_event) options.on_event(database, event);
   }

@@ -33,6 +33,12 @@ void WriteBatch::truncate(size_t count) {
   entries_.resize(count);
 }
 
+void Store::transact(Attempt attempt) {
+  recover();
+  const WriteBatch& batch = attempt(*snapshot());
+  if (!batch.empty()) write(batch);
+}
+
 bool Store::erase_range(KeyRange range, FunctionRef<bool()> keep_going) {
   // Small enough that other writers do not notice the wait.
   constexpr size_t keys_per_write = 2000;

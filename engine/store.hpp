@@ -35,6 +35,9 @@ class Snapshot {
   virtual ~Snapshot() = default;
 
   virtual bool get(std::string_view key, std::string& value) const = 0;
+  /// Within Store::transact, this also keeps every other transaction that locks or writes the key, if it
+  /// exists, from running at the same time.
+  virtual bool get_and_lock(std::string_view key, std::string& value) const { return get(key, value); }
   /// Visits those of `keys` that exist, in no set order.
   virtual void get_many(std::span<const std::string> keys,
                         FunctionRef<void(size_t index, std::string_view value)> visit) const = 0;
@@ -84,6 +87,14 @@ class Store {
   /// Snapshots show the batch only once it is as durable as the store promises. May block for seconds.
   /// After a failure, the batch may or may not turn out to have been applied.
   virtual void write(const WriteBatch& batch) = 0;
+
+  /// Whether other processes write to it too: see Cluster. Its snapshots then last only some minutes.
+  virtual bool is_shared() const { return false; }
+  /// Writes the batch that `attempt` makes from the latest state. In a shared store, it runs again whenever
+  /// another writer got to a key that it locked or changed first. In any other, the caller keeps writers
+  /// apart.
+  using Attempt = FunctionRef<const WriteBatch&(const Snapshot&)>;
+  virtual void transact(Attempt attempt);
 
   /// A store refuses writes after one has failed, until this has mended it. Call it before reading what a
   /// write will depend on, because mending may bring the failed write to light. Throws if the cause remains.

@@ -96,29 +96,32 @@ struct Config::State {
   /// Held for a whole change, listeners included.
   std::mutex changing;
   ConfigValues initial;
-  Changes kept;
   Changes until_restart;
-  Save save;
+  Keeper keeper;
   Signal changed;
 
   std::mutex reading;
   ConfigValues current;
+  /// The changes that are kept. It changes under both locks, once the listeners know.
+  std::string kept;
 
-  void publish() {
+  void publish(std::string now_kept) {
     ConfigValues values = initial;
-    lay_over(kept, values);
+    lay_over(decode(now_kept), values);
     lay_over(until_restart, values);
     {
       const std::lock_guard lock(reading);
       current.swap(values);
     }
     changed.notify();
+    const std::lock_guard lock(reading);
+    kept = std::move(now_kept);
   }
 };
 
-Config::Config(ConfigValues initial, std::string_view saved, Save save)
-    : state_(new State{.initial = std::move(initial), .kept = decode(saved), .save = std::move(save)}) {
-  state_->publish();
+Config::Config(ConfigValues initial, Keeper keeper)
+    : state_(new State{.initial = std::move(initial), .keeper = std::move(keeper)}) {
+  state_->publish(state_->keeper.read ? state_->keeper.read() : "");
 }
 
 Config::~Config() = default;
@@ -175,20 +178,29 @@ std::optional<std::string> Config::set(std::string_view section, std::string_vie
   const Changes::key_type name(section, key);
   if (keep == Keep::until_restart) {
     state_->until_restart[name] = std::move(value);
-  } else {
-    Changes kept = state_->kept;
+    state_->publish(state_->kept);
+    return previous;
+  }
+  std::string kept = state_->keeper.change([&](const std::string& text) {
+    Changes changes = decode(text);
     // A removal with nothing to hide is forgotten, or it would hide the key when the file gets it later.
     if (value || look_up(state_->initial, section, key)) {
-      kept[name] = std::move(value);
+      changes[name] = value;
     } else {
-      kept.erase(name);
+      changes.erase(name);
     }
-    state_->save(encode(kept));
-    state_->kept = std::move(kept);
-    state_->until_restart.erase(name);
-  }
-  state_->publish();
+    return encode(changes);
+  });
+  state_->until_restart.erase(name);
+  state_->publish(std::move(kept));
   return previous;
+}
+
+void Config::refresh(std::string_view seen) {
+  if (const std::lock_guard lock(state_->reading); seen == state_->kept) return;
+  const std::lock_guard lock(state_->changing);
+  // What was seen may be older than a change of our own.
+  if (std::string kept = state_->keeper.read(); kept != state_->kept) state_->publish(std::move(kept));
 }
 
 void Config::reload(ConfigValues initial) {
@@ -196,7 +208,7 @@ void Config::reload(ConfigValues initial) {
   state_->initial = std::move(initial);
   // Admins from the environment are among these, and must stay.
   std::erase_if(state_->until_restart, [](const auto& change) { return change.first.first != "admins"; });
-  state_->publish();
+  state_->publish(state_->kept);
 }
 
 Subscription Config::watch(std::function<void()> listener) {

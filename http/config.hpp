@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "support/function_ref.hpp"
 #include "support/signal.hpp"
 
 namespace coppice::http {
@@ -23,10 +24,16 @@ ConfigValues parse_ini(std::string_view text);
 /// changes made since, which are kept across restarts. Any thread may call any method.
 class Config {
  public:
-  /// Stores the changes durably, as text for a later constructor's `saved`.
-  using Save = std::function<void(std::string_view)>;
+  /// Where the changes are kept, as text, which is empty at first. Other servers may change it too.
+  struct Keeper {
+    std::function<std::string()> read;
+    /// Durably replaces the text with what the function, which may run more than once, makes of it. Returns
+    /// that.
+    std::function<std::string(FunctionRef<std::string(const std::string&)>)> change;
+  };
 
-  Config(ConfigValues initial, std::string_view saved, Save save);
+  /// Without a keeper, only changes until restart can be made.
+  explicit Config(ConfigValues initial, Keeper keeper = {});
   ~Config();
 
   std::optional<std::string> get(std::string_view section, std::string_view key) const;
@@ -45,6 +52,8 @@ class Config {
   /// No value removes the key. Returns the value that it had. It waits for the disk, and for the listeners.
   std::optional<std::string> set(std::string_view section, std::string_view key,
                                  std::optional<std::string> value, Keep keep = Keep::across_restarts);
+  /// Takes up the changes of other servers, if the kept text has been `seen` to differ from ours.
+  void refresh(std::string_view seen);
   /// Replaces the values that the server was started with.
   void reload(ConfigValues initial);
   /// Calls `listener` after each change, on the changing thread, one change at a time. It may read, but not

@@ -3,9 +3,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include "database/database_updates.hpp"
 #include "database/folder.hpp"
 #include "database/sync_clients.hpp"
+#include "engine/other_nodes.hpp"
 #include "http/auth/auth_design.hpp"
 #include "http/auth/authenticator.hpp"
 #include "http/dispatcher.hpp"
@@ -33,6 +36,7 @@ constexpr size_t min_pool_threads = 64;
 /// start.
 constexpr size_t generated_password_bytes = 18;
 constexpr uint32_t generated_password_iterations = 1000;
+constexpr std::chrono::milliseconds pause_for_other_node{50};
 
 /// Names under which the engine keeps our values.
 constexpr std::string_view secret_setting = "server.cookie_secret";
@@ -45,10 +49,9 @@ uint16_t port_in(const Config& file, std::string_view section, uint16_t otherwis
 }
 
 std::string cookie_secret_of(Engine& engine) {
-  if (auto secret = engine.setting(secret_setting)) return std::move(*secret);
-  std::string secret = to_hex(random_bytes(32));
-  engine.set_setting(secret_setting, secret);
-  return secret;
+  return engine.change_setting(secret_setting, [](const std::string& secret) {
+    return secret.empty() ? to_hex(random_bytes(32)) : secret;
+  });
 }
 
 /// Storage must never run out of descriptors, so connections get only part of them.
@@ -94,7 +97,7 @@ struct Server::State {
   Folder& folder;
   const ServerOptions options;
   const ConfigValues file = read_config_file(options.config_file);
-  Ports ports{Config(file, "", nullptr), options};
+  Ports ports{Config(file), options};
   const std::string url = "http://" + ports.plain->authority();
   const std::string tls_url = ports.secure ? "https://" + ports.secure->authority() : "";
 
@@ -128,6 +131,7 @@ struct Server::State {
       .reload_config = [this] { config.reload(with_facts(read_config_file(options.config_file))); }};
   Dispatcher dispatcher{services, router};
   Subscription watching_config;
+  Subscription watching_other_nodes;
   std::optional<PerUserDatabases> per_user;
 
   const size_t system_connection_limit = connections_allowed_by_system();
@@ -156,9 +160,23 @@ struct Server::State {
     if (options.admin)
       config.set("admins", options.admin->name, options.admin->password, Config::Keep::until_restart);
     if (!config.section("admins").empty()) return;
+    const std::unique_ptr<Claim> turn = await_turn_to_make_admin();
+    if (!config.section("admins").empty()) return;
     generated_admin = {"admin", to_base64url(random_bytes(generated_password_bytes))};
     config.set("admins", generated_admin->name,
                PasswordHash::create(generated_admin->password, generated_password_iterations).str());
+  }
+
+  /// Nodes that start together would each make one, and only the last password would work.
+  std::unique_ptr<Claim> await_turn_to_make_admin() {
+    Engine& engine = folder.engine();
+    if (!engine.cluster()) return nullptr;
+    std::unique_ptr<Claim> turn;
+    while (!(turn = engine.cluster()->claim("first admin", {})))
+      std::this_thread::sleep_for(pause_for_other_node);
+    engine.other_nodes()->catch_up({});
+    refresh_saved_config(*engine.other_nodes(), config);
+    return turn;
   }
 
   void apply_config() {
@@ -189,6 +207,11 @@ Server::Server(Folder& folder, const ServerOptions& options)
   add_all_routes(state_->router);
   state_->watching_config = state_->config.watch([state = state_.get()] { state->apply_config(); });
   state_->apply_config();
+  if (OtherNodes* const others = folder.engine().other_nodes()) {
+    const auto refresh = [others, state = state_.get()] { refresh_saved_config(*others, state->config); };
+    state_->watching_other_nodes = others->watch_settings(refresh);
+    refresh();
+  }
 
   folder.engine().describe_holder("the server at " + state_->url);
   // Last, so that no failure above can lose a password that was stored but never shown.

@@ -40,6 +40,14 @@ Authenticator::Authenticator(Folder& folder)
         if (database.name == users_database_) ++generation_;
       })) {}
 
+void Authenticator::look_for_changes() {
+  const std::lock_guard lock(mutex_);
+  const std::shared_ptr<DocumentStore> users = folder_.engine().find_open(users_database_);
+  const auto version =
+      users ? std::pair(users->identity().space, users->state().update_seq) : std::pair<uint64_t, Sequence>();
+  if (std::exchange(users_version_, version) != version) ++generation_;
+}
+
 void Authenticator::on_settings_changed(const ServerSettings& settings) {
   const std::lock_guard lock(mutex_);
   users_database_ = settings.users_database;

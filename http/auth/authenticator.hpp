@@ -32,6 +32,9 @@ class Authenticator {
 
   /// Grows whenever an account or a setting changes, and so a proof that was checked may no longer hold.
   uint64_t generation() const { return generation_.load(std::memory_order_acquire); }
+  /// In a cluster, a node may find a change to the users before it hears of it. Call this after
+  /// Engine::catch_up.
+  void look_for_changes();
   void on_settings_changed(const ServerSettings& settings);
 
   /// An [admins] value as it may be shown: never the password itself. It may have to hash.
@@ -49,6 +52,8 @@ class Authenticator {
   alignas(64) std::atomic<uint64_t> generation_ = 1;
   alignas(64) std::mutex mutex_;
   std::string users_database_;
+  /// Its space and sequence at the last look.
+  std::pair<uint64_t, Sequence> users_version_;
   std::map<std::string, std::string> shown_hashes_;
   Throttle throttle_;
   PasswordChecker checker_;

@@ -17,6 +17,7 @@ void require_lister(const Context& context) {
 void write_info(JsonWriter& writer, const Context& context, std::string_view name) {
   writer.begin_object().field("key", name);
   try {
+    context.folder().engine().catch_up(name);
     const Database database = context.folder().open(name, context.user());
     writer.field("info", database_info(database.store()));
     if (context.request().query("conflicts") == "true" && database.is_admin())

@@ -28,7 +28,7 @@ class Connection final : SocketEvents {
   // For the exchange.
   const Accepted& origin() const { return origin_; }
   const RequestParser& parser() const { return parser_; }
-  RememberedUser& remembered_user() { return remembered_user_; }
+  const std::shared_ptr<RememberedUser>& remembered_user() const { return remembered_user_; }
   Socket& socket() { return socket_; }
   /// Sends `bytes` after what is in the loop's output.
   void send(std::string_view bytes);
@@ -69,7 +69,7 @@ class Connection final : SocketEvents {
   Accepted origin_;
   Socket socket_;
   RequestParser parser_;
-  RememberedUser remembered_user_;
+  std::shared_ptr<RememberedUser> remembered_user_ = std::make_shared<RememberedUser>();
   std::shared_ptr<Exchange> exchange_;
   Phase phase_ = Phase::between_requests;
   /// Received, but not used yet.

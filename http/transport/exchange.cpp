@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "database/folder.hpp"
+#include "http/catch_up.hpp"
 #include "http/dispatcher.hpp"
 #include "http/transport/connection.hpp"
 #include "http/transport/limits.hpp"
@@ -17,7 +19,11 @@ Error overloaded() { return {"service_unavailable", "The server is overloaded. T
 }  // namespace
 
 Exchange::Exchange(Loop& loop, Connection& connection)
-    : Context(loop.dispatcher().services()), loop_(loop), connection_(&connection) {
+    : Context(loop.dispatcher().services()),
+      loop_(loop),
+      is_in_cluster_(folder().engine().cluster() != nullptr),
+      remembered_user_(connection.remembered_user()),
+      connection_(&connection) {
   request_.peer_ = connection.origin().peer;
   request_.secure_ = connection.origin().tls != nullptr;
   request_.headers_.reserve(12);
@@ -34,8 +40,20 @@ void Exchange::begin(std::optional<Error> fault) {
   }
   if (connection_->parser().understands_chunks()) open_ended_framing_ = ReplyEncoder::Framing::chunked;
   if (settings_->plus_is_space) read_plus_as_space();
-  run([this](Context&) { return loop_.dispatcher().admit(*this); });
+  has_large_body_ = connection_->parser().body_length().value_or(UINT64_MAX) > small_body_bytes;
+  start([this](Context&) {
+    if (is_in_cluster_) {
+      catch_up_for(request_, services_);
+      loop_.dispatcher().refresh(settings_);
+    }
+    return loop_.dispatcher().admit(*this);
+  });
   follow();
+}
+
+void Exchange::start(const Handler& handler) {
+  if (!is_in_cluster_) return run(handler);
+  response_ = Response::on_pool(handler);
 }
 
 /// Splits the target again, once the pluses in its path have become spaces.
@@ -81,15 +99,9 @@ void Exchange::dispose() {
   response_.stream_.reset();
 }
 
-RememberedUser& Exchange::remembered_user() { return connection_->remembered_user(); }
-
 void Exchange::set_route(const Route& route, uint64_t body_limit) {
   route_ = &route;
   body_limit_ = body_limit;
-}
-
-bool Exchange::has_large_body() const {
-  return connection_->parser().body_length().value_or(UINT64_MAX) > small_body_bytes;
 }
 
 void Exchange::run(const Handler& handler) {
@@ -121,7 +133,7 @@ void Exchange::follow() {
         phase_ = Phase::deferred;
         if (!completion_) return;
         phase_ = Phase::handling;
-        run(std::exchange(completion_, nullptr));
+        start(std::exchange(completion_, nullptr));
         break;
       case Kind::delayed:
         phase_ = Phase::delayed;
@@ -201,7 +213,7 @@ void Exchange::on_timer() {
   if (phase_ == Phase::asleep) return pull_next();
   if (phase_ != Phase::delayed) return;
   phase_ = Phase::handling;
-  run(std::exchange(response_.next_, nullptr));
+  start(std::exchange(response_.next_, nullptr));
   follow();
 }
 
@@ -257,7 +269,7 @@ void Exchange::call_route() {
   if (body_guard_) body_time_ = std::chrono::steady_clock::now() - began_at_;
   const bool compressed = body_guard_ && body_guard_->is_compressed();
   if (route_->runs == Runs::on_loop && !compressed && request_.body_.size() <= small_body_bytes) {
-    return run(route_->handler);
+    return start(route_->handler);
   }
   response_ = Response::on_pool([this, compressed](Context& context) {
     if (compressed) inflate_body();

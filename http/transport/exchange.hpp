@@ -44,10 +44,10 @@ class Exchange final : public Context, public std::enable_shared_from_this<Excha
   void detach();
 
   // For the dispatcher.
-  RememberedUser& remembered_user();
+  RememberedUser& remembered_user() { return *remembered_user_; }
   /// The request's route, and the most that its body may hold.
   void set_route(const Route& route, uint64_t body_limit);
-  bool has_large_body() const;
+  bool has_large_body() const { return has_large_body_; }
   /// Goes with the reply, unless that sets a cookie itself.
   std::string renewed_cookie;
 
@@ -59,6 +59,8 @@ class Exchange final : public Context, public std::enable_shared_from_this<Excha
 
   // On the loop.
   void read_plus_as_space();
+  /// Runs it here, or in a cluster, where any read may wait for the network, sends it to the pool.
+  void start(const Handler& handler);
   void follow();
   bool hand_to_pool();
   bool begin_body(Phase phase);
@@ -88,6 +90,10 @@ class Exchange final : public Context, public std::enable_shared_from_this<Excha
   void dispose();
 
   Loop& loop_;
+  const bool is_in_cluster_;
+  /// The connection's, which may go while this is away.
+  const std::shared_ptr<RememberedUser> remembered_user_;
+  bool has_large_body_ = false;
   const Route* route_ = nullptr;
   uint64_t body_limit_ = 0;
   Response response_;

@@ -18,6 +18,7 @@ class LocalEndpoint final : public Endpoint {
 
   Task<Opened> answer(const Open& open) override {
     return on_pool([this, &open] {
+      address_.folder->engine().catch_up(address_.name);
       if (open.create) create();
       if (specification_.leaves_attachments())
         note_attachment_origin(database(), std::get<RemoteAddress>(specification_.source));

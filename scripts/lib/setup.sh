@@ -11,7 +11,7 @@ export CCACHE_BASEDIR=$root
 readonly build_packages=(
   ca-certificates g++ cmake ninja-build ccache pkg-config
   libboost1.81-dev libcli11-dev libcsv-dev libcurl4-openssl-dev libfmt-dev libgit2-dev libicu-dev
-  libleveldb-dev libpcre2-dev libsnappy-dev libspdlog-dev libssl-dev libuv1-dev libzstd-dev
+  libleveldb-dev libmongoc-dev libpcre2-dev libsnappy-dev libspdlog-dev libssl-dev libuv1-dev libzstd-dev
   nettle-dev rapidjson-dev zlib1g-dev
 )
 readonly embedding_test_packages=(

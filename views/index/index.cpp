@@ -51,11 +51,13 @@ class Index::Pass {
     first_ = index_.state()->sequence;
     while (index_.state()->sequence < reader_.state().update_seq) {
       map_batch();
-      if (urgency_ == Urgency::background) return;
+      if (urgency_ == Urgency::background || is_shared()) return;
     }
   }
 
  private:
+  bool is_shared() const { return index_.resources_.cluster != nullptr; }
+
   /// A purged document that still has leaves comes again among the changes, unless the purge named none of
   /// them and so left it as it was.
   void follow_purges() {
@@ -63,7 +65,7 @@ class Index::Pass {
     if (next.purge_seq == reader_.state().purge_seq) return;
     std::optional<std::vector<std::string>> ids = reader_.purged_since(next.purge_seq);
     if (!ids) {
-      index_.start_anew(database_, definition_);
+      index_.start_anew(database_, definition_, &next);
       next = *index_.state();
       ids.emplace();
     }
@@ -87,7 +89,8 @@ class Index::Pass {
     const auto keep_going = [&](Sequence reached, uint64_t bytes) {
       check_still_wanted();
       report_progress(reached);
-      return bytes / index_tuning::max_runs < setup.memory_limit && !should_give_way(bytes, next);
+      return bytes / index_tuning::max_runs < setup.memory_limit && !should_give_way(bytes, next) &&
+             !is_snapshot_spent(reached);
     };
     const auto batch = std::make_shared<ChangeBatch>(reader_, setup, next.sequence, keep_going);
     batch->run(index_.resources_.helpers, threads - 1);
@@ -103,13 +106,13 @@ class Index::Pass {
 
   void commit(const std::vector<MappedRows*>& parts, IndexState& next) {
     const auto check = [this] { check_still_wanted(); };
-    PageWriter pages(*index_.storage_, next, check);
+    PageWriter pages(*index_.storage_, index_.name_, index_.snapshot(), *index_.state(), next, check);
     const RowWatchers& watchers = index_.resources_.watchers;
     // An index that is built anew does not know which rows its watchers have seen.
     const bool lists_changes = index_.state()->sequence > 0 && watchers.is_watched(index_.name_);
     ChangedRows changed = lists_changes ? ChangedRows(reducers_.size()) : ChangedRows();
     MappedRows::merge(parts, pages, next, reducers_, changed);
-    index_.publish(next, [&] { pages.commit(index_.name_); });
+    index_.publish(next, [&] { pages.commit(); });
     watchers.notify(index_.name_, changed);
     index_.replaced_bytes_ += pages.taken_bytes();
   }
@@ -123,6 +126,11 @@ class Index::Pass {
     if (urgency_ == Urgency::awaited) return false;
     const bool turn_is_over = std::chrono::steady_clock::now() - started_ > index_tuning::background_turn;
     return index_.waiting_ > 0 || (turn_is_over && bytes_mapped >= before.bytes() / 2);
+  }
+
+  bool is_snapshot_spent(Sequence reached) const {
+    return is_shared() && (reached - first_ >= index_tuning::shared_pass_changes ||
+                           std::chrono::steady_clock::now() - started_ > index_tuning::shared_mapping_time);
   }
 
   void report_progress(Sequence reached) {
@@ -152,30 +160,54 @@ Index::Index(std::shared_ptr<IndexStorage> storage, UpdateResources& resources, 
     : storage_(std::move(storage)),
       resources_(resources),
       name_{database.identity().space, definition.signature} {
-  std::optional<IndexState> stored = storage_->load_state(name_);
-  if (stored && stored->collator == collator_version() &&
-      stored->view_roots.size() == definition.reducers.size() && descends_from(database, *stored)) {
-    state_ = std::make_shared<const IndexState>(std::move(*stored));
-  } else {
-    start_anew(database, definition);
+  load(database, definition);
+}
+
+void Index::load(const DocumentStore& database, const IndexDefinition& definition) {
+  std::shared_ptr<const Snapshot> snapshot = storage_->snapshot();
+  std::optional<IndexState> stored = storage_->load_state(*snapshot, name_);
+  const auto fits = [&] {
+    if (const auto known = state(); known && known->number == stored->number) return true;
+    return stored->collator == collator_version() &&
+           stored->view_roots.size() == definition.reducers.size() && descends_from(database, *stored);
+  };
+  if (stored && fits())
+    return show(std::move(*stored), storage_->is_shared() ? std::move(snapshot) : nullptr);
+  snapshot.reset();
+  try {
+    start_anew(database, definition, stored ? &*stored : nullptr);
+  } catch (const Error& error) {
+    if (error.name() != index_overtaken().name()) throw;
+    load(database, definition);
   }
 }
 
-void Index::start_anew(const DocumentStore& database, const IndexDefinition& definition) {
+void Index::show(IndexState stored, std::shared_ptr<const Snapshot> snapshot) {
+  auto shown = std::make_shared<const IndexState>(std::move(stored));
+  const std::lock_guard lock(mutex_);
+  state_ = std::move(shown);
+  before_commit_ = std::move(snapshot);
+  shown_at_ = std::chrono::steady_clock::now();
+}
+
+void Index::start_anew(const DocumentStore& database, const IndexDefinition& definition,
+                       const IndexState* old) {
   IndexState empty{.instance = database.identity().instance,
                    .collator = collator_version(),
                    .view_roots = std::vector<std::string>(definition.reducers.size())};
   std::memcpy(&empty.number, random_bytes(sizeof empty.number).data(), sizeof empty.number);
   storage_->recover();
-  publish(empty, [&] {
-    storage_->discard(name_);
-    WriteBatch batch;
-    IndexStorage::put_state(batch, name_, empty);
-    storage_->write(batch);
-  });
+  publish(empty, [&] { storage_->replace(name_, old, empty); });
 }
 
 void Index::publish(IndexState& next, FunctionRef<void()> write) {
+  if (storage_->is_shared()) {
+    write();
+    std::shared_ptr<const Snapshot> after = storage_->snapshot();
+    const std::optional<IndexState> stored = storage_->load_state(*after, name_);
+    if (!stored || stored->encode() != next.encode()) throw index_overtaken();
+    return show(std::move(next), std::move(after));
+  }
   std::unique_lock lock(mutex_);
   before_commit_ = storage_->snapshot();
   lock.unlock();
@@ -186,15 +218,17 @@ void Index::publish(IndexState& next, FunctionRef<void()> write) {
     before_commit_.reset();
   });
   write();
-  auto published = std::make_shared<const IndexState>(std::move(next));
-  const std::lock_guard relock(mutex_);
-  state_ = std::move(published);
-  before_commit_.reset();
+  show(std::move(next), nullptr);
 }
 
 std::shared_ptr<const IndexState> Index::state() const {
   const std::lock_guard lock(mutex_);
   return state_;
+}
+
+std::shared_ptr<const Snapshot> Index::snapshot() const {
+  const std::lock_guard lock(mutex_);
+  return before_commit_ ? before_commit_ : storage_->snapshot();
 }
 
 IndexReader Index::reader() const {
@@ -213,6 +247,7 @@ void Index::update(const DocumentStore& database, const IndexDefinition& definit
   ++waiting_;
   const ScopeExit stop_waiting([this] { --waiting_; });
   const std::lock_guard lock(update_mutex_);
+  if (resources_.cluster != nullptr) return update_shared(database, definition, wanted);
   if (!covers(wanted)) run_pass(database, definition, Urgency::awaited);
 }
 
@@ -220,7 +255,11 @@ bool Index::update_in_background(const DocumentStore& database, const IndexDefin
   const DatabaseState wanted = database.state();
   if (covers(wanted)) return false;
   if (const std::unique_lock lock(update_mutex_, std::try_to_lock); lock) {
-    run_pass(database, definition, Urgency::background);
+    if (resources_.cluster != nullptr) {
+      run_shared_pass(database, definition, wanted, Urgency::background);
+    } else {
+      run_pass(database, definition, Urgency::background);
+    }
   }
   return !covers(wanted);
 }
@@ -230,7 +269,8 @@ void Index::run_pass(const DocumentStore& database, const IndexDefinition& defin
     Pass(*this, database, definition, urgency).run();
     failed_ = false;
   } catch (...) {
-    failed_ = true;
+    const std::string cause = current_error().name();
+    failed_ = cause != "service_unavailable" && cause != index_overtaken().name();
     throw;
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -17,6 +18,8 @@ namespace coppice {
 struct UpdateResources {
   std::string spool_folder;
   size_t memory_divisor = 1;
+  /// Null unless other nodes update the indexes too.
+  Cluster* cluster = nullptr;
   RowWatchers watchers;
   ThreadPool helpers{core_count()};
   std::atomic<size_t> running = 0;
@@ -30,6 +33,8 @@ class Index {
   Index(std::shared_ptr<IndexStorage> storage, UpdateResources& resources, const DocumentStore& database,
         const IndexDefinition& definition);
 
+  /// Call it before reading a shared index, which another node may have changed.
+  void refresh(const DocumentStore& database, const IndexDefinition& definition, Freshness freshness);
   IndexReader reader() const;
   bool covers(const DatabaseState& database) const;
 
@@ -53,7 +58,19 @@ class Index {
   class Pass;
 
   std::shared_ptr<const IndexState> state() const;
-  void start_anew(const DocumentStore& database, const IndexDefinition& definition);
+  /// Has the pages of `state()`.
+  std::shared_ptr<const Snapshot> snapshot() const;
+  void load(const DocumentStore& database, const IndexDefinition& definition);
+  /// The same, and tells the watchers if another node has changed it.
+  void reload(const DocumentStore& database, const IndexDefinition& definition);
+  /// `snapshot` is null unless the index is shared.
+  void show(IndexState stored, std::shared_ptr<const Snapshot> snapshot);
+  void start_anew(const DocumentStore& database, const IndexDefinition& definition, const IndexState* old);
+  void update_shared(const DocumentStore& database, const IndexDefinition& definition,
+                     const DatabaseState& wanted);
+  /// False if another node is updating it.
+  bool run_shared_pass(const DocumentStore& database, const IndexDefinition& definition,
+                       const DatabaseState& wanted, Urgency urgency);
   void run_pass(const DocumentStore& database, const IndexDefinition& definition, Urgency urgency);
   /// Lets `write` store a new state, and then shows it to readers.
   void publish(IndexState& next, FunctionRef<void()> write);
@@ -62,6 +79,8 @@ class Index {
   UpdateResources& resources_;
   IndexName name_;
 
+  /// Taken before update_mutex_.
+  std::mutex refresh_mutex_;
   std::mutex update_mutex_;
   std::atomic<uint64_t> waiting_ = 0;
   std::atomic<bool> failed_ = false;
@@ -69,8 +88,9 @@ class Index {
 
   mutable std::mutex mutex_;
   std::shared_ptr<const IndexState> state_;
-  /// Set while a commit is removing pages that `state_` still leads to.
+  /// Set while a commit may be removing pages that `state_` still leads to: in a shared index, always.
   std::shared_ptr<const Snapshot> before_commit_;
+  std::chrono::steady_clock::time_point shown_at_;
   std::optional<IndexTask> task_;
 };
 

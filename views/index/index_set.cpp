@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "engine/cluster.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -18,7 +19,7 @@ struct IndexSet::State {
       : engine(documents),
         definitions_of(std::move(definitions)),
         folder(documents.folder().empty() ? "" : documents.folder() + "/indexes"),
-        resources{documents.spool_folder(), memory_divisor} {}
+        resources{documents.spool_folder(), memory_divisor, documents.cluster()} {}
 
   /// Null unless the index is open.
   std::shared_ptr<Index> find(const IndexName& name) const {
@@ -42,7 +43,9 @@ struct IndexSet::State {
   /// The caller holds catalog_mutex.
   std::shared_ptr<IndexStorage> open_storage() {
     if (storage && !storage->is_damaged()) return storage;
-    const auto opened = std::make_shared<IndexStorage>(folder, resources.memory_divisor);
+    const auto opened = resources.cluster != nullptr
+                            ? std::make_shared<IndexStorage>(resources.cluster->open_indexes())
+                            : std::make_shared<IndexStorage>(folder, resources.memory_divisor);
     post([this] { discard_orphans(); });
     const std::lock_guard lock(open_mutex);
     open_indexes.clear();
@@ -53,7 +56,7 @@ struct IndexSet::State {
   /// in use, and so stays for now.
   bool discard_unwanted(std::optional<uint64_t> space, FunctionRef<bool(const IndexName&)> is_wanted) {
     std::unique_lock catalog_lock(catalog_mutex);
-    if (!storage && !IndexStorage::exists(folder)) return true;
+    if (!storage && resources.cluster == nullptr && !IndexStorage::exists(folder)) return true;
     const std::shared_ptr<IndexStorage> current = open_storage();
     bool all_gone = true;
     for (const IndexName& name : current->list(space)) {
@@ -106,6 +109,8 @@ struct IndexSet::State {
 
   bool follow(uint64_t space, const std::string& name) {
     if (resources.stopping) return false;
+    // Or an index that another node has just defined would be discarded.
+    engine.catch_up(name);
     const std::shared_ptr<DocumentStore> database = engine.find(name);
     if (!database || database->identity().space != space) return !keep_only(space, {});
     const std::vector<IndexDefinitionPtr> definitions = definitions_of(name);
@@ -151,6 +156,7 @@ struct IndexSet::State {
   IndexReader read(const DocumentStore& database, const IndexDefinitionPtr& definition, Freshness freshness,
                    const std::optional<DatabaseState>& as_of) {
     const std::shared_ptr<Index> index = open(database, *definition);
+    index->refresh(database, *definition, freshness);
     if (freshness == Freshness::current && !(as_of && index->covers(*as_of)))
       index->update(database, *definition);
     IndexReader reader = index->reader();
@@ -194,6 +200,10 @@ IndexSet::IndexSet(Engine& engine, DefinitionsOf definitions_of, size_t memory_d
 IndexSet::~IndexSet() { stop(); }
 
 void IndexSet::notice(const DatabaseIdentity& database, DatabaseEvent event) {
+  // In a cluster, a database that this node has not used is left to those that have.
+  if (event == DatabaseEvent::updated && state_->engine.cluster() != nullptr &&
+      !state_->engine.find_open(database.name))
+    return;
   if (event != DatabaseEvent::created) state_->follower.changed(database.space, database.name);
   if (event != DatabaseEvent::updated) return;
   for (RowWatchers::Watched& index : watchers().watched_in(database.space)) {
@@ -211,6 +221,7 @@ IndexReader IndexSet::read(const DocumentStore& database, const IndexDefinitionP
 std::optional<IndexReader> IndexSet::try_read(const DocumentStore& database,
                                               const IndexDefinition& definition, Freshness freshness,
                                               const std::optional<DatabaseState>& as_of) {
+  if (state_->resources.cluster != nullptr) return std::nullopt;
   const std::shared_ptr<Index> index = state_->find({database.identity().space, definition.signature});
   if (!index || (freshness != Freshness::stale && !index->covers(as_of ? *as_of : database.state())))
     return std::nullopt;
@@ -230,7 +241,11 @@ void IndexSet::update_async(const DocumentStore& database, IndexDefinitionPtr de
 RowWatchers& IndexSet::watchers() { return state_->resources.watchers; }
 
 IndexInfo IndexSet::info(const DocumentStore& database, const IndexDefinitionPtr& definition) {
-  IndexInfo info = retry_after_damage([&] { return state_->open(database, *definition)->info(); });
+  IndexInfo info = retry_after_damage([&] {
+    const std::shared_ptr<Index> index = state_->open(database, *definition);
+    index->refresh(database, *definition, Freshness::stale);
+    return index->info();
+  });
   info.waiting_clients = std::max<uint64_t>(
       info.waiting_clients, state_->updates.waiting({database.identity().space, definition->signature}));
   return info;

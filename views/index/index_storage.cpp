@@ -7,6 +7,7 @@
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/log.hpp"
+#include "support/random.hpp"
 #include "support/text.hpp"
 #include "views/index/tuning.hpp"
 
@@ -19,6 +20,7 @@ constexpr std::string_view format_version = "1";
 constexpr char state_tag = 's';
 constexpr char page_tag = 'p';
 constexpr char discarded_tag = 'd';
+constexpr char token_tag = 'u';
 
 std::string tagged(char tag, uint64_t number) {
   std::string key(1, tag);
@@ -27,6 +29,8 @@ std::string tagged(char tag, uint64_t number) {
 }
 
 std::string state_key(const IndexName& name) { return tagged(state_tag, name.space) + name.signature; }
+/// Of the update that last began to write pages.
+std::string token_key(const IndexName& name) { return tagged(token_tag, name.space) + name.signature; }
 KeyRange pages_of(uint64_t index_number) { return KeyRange::with_prefix(tagged(page_tag, index_number)); }
 KeyRange all_tagged(char tag) { return KeyRange::with_prefix({&tag, 1}); }
 
@@ -67,6 +71,9 @@ IndexStorage::IndexStorage(const std::string& folder, size_t memory_divisor)
   for (const auto& entry : std::filesystem::directory_iterator(folder)) remove_tree(entry.path());
   open(concat(folder, '/', newest + 1));
 }
+
+IndexStorage::IndexStorage(std::unique_ptr<Store> shared)
+    : memory_divisor_(1), store_(std::move(shared)), cache_(index_tuning::page_cache_bytes) {}
 
 IndexStorage::~IndexStorage() {
   store_.reset();
@@ -114,10 +121,10 @@ void IndexStorage::recover() {
   watching_for_damage([&] { store_->recover(); });
 }
 
-std::optional<IndexState> IndexStorage::load_state(const IndexName& name) {
+std::optional<IndexState> IndexStorage::load_state(const Snapshot& snapshot, const IndexName& name) {
   std::optional<IndexState> state;
   watching_for_damage([&] {
-    if (std::string record; snapshot()->get(state_key(name), record)) state = IndexState::decode(record);
+    if (std::string record; snapshot.get(state_key(name), record)) state = IndexState::decode(record);
   });
   return state;
 }
@@ -139,13 +146,58 @@ std::vector<IndexName> IndexStorage::list(std::optional<uint64_t> space) {
   return names;
 }
 
+void IndexStorage::replace(const IndexName& name, const IndexState* old, const IndexState& empty) {
+  const auto is_old = [&](const std::optional<IndexState>& stored) {
+    return !is_shared() || (stored ? old != nullptr && old->number == stored->number : old == nullptr);
+  };
+  if (!discard_if(name, is_old, &empty)) throw index_overtaken();
+}
+
 void IndexStorage::discard(const IndexName& name) {
-  const std::optional<IndexState> state = load_state(name);
-  if (!state) return;
+  discard_if(name, [](const std::optional<IndexState>& /*stored*/) { return true; });
+}
+
+void IndexStorage::discard_numbered(uint64_t index_number) {
+  for (const IndexName& name : list(std::nullopt)) {
+    discard_if(name, [&](const std::optional<IndexState>& stored) {
+      return stored && stored->number == index_number;
+    });
+  }
+}
+
+bool IndexStorage::discard_if(const IndexName& name,
+                              FunctionRef<bool(const std::optional<IndexState>&)> is_expected,
+                              const IndexState* successor) {
+  bool as_expected = false;
   WriteBatch batch;
-  batch.erase(state_key(name));
-  batch.put(tagged(discarded_tag, state->number), "");
-  write(batch);
+  const auto attempt = [&](const Snapshot& latest) -> const WriteBatch& {
+    batch.truncate(0);
+    const std::optional<IndexState> stored = load_state(latest, name);
+    as_expected = is_expected(stored);
+    if (as_expected && stored) {
+      batch.erase(state_key(name));
+      batch.erase(token_key(name));
+      batch.put(tagged(discarded_tag, stored->number), "");
+    }
+    if (as_expected && successor != nullptr) put_state(batch, name, *successor);
+    return batch;
+  };
+  watching_for_damage([&] { store_->transact(attempt); });
+  return as_expected;
+}
+
+void IndexStorage::write_step(Update& update, Step step, WriteBatch& batch) {
+  const std::string token = update.token.empty() && step == Step::pages ? random_uuid() : update.token;
+  if (step == Step::pages) batch.put(token_key(update.name), token);
+  if (step == Step::commit && !token.empty()) batch.erase(token_key(update.name));
+  store_->transact([&](const Snapshot& latest) -> const WriteBatch& {
+    std::string value;
+    if (!latest.get_and_lock(state_key(update.name), value) || value != update.base) throw index_overtaken();
+    if (!update.token.empty() && !(latest.get(token_key(update.name), value) && value == update.token))
+      throw index_overtaken();
+    return batch;
+  });
+  update.token = token;
 }
 
 void IndexStorage::clear_discarded(FunctionRef<bool()> keep_going) {
@@ -171,7 +223,10 @@ PagePtr IndexStorage::load_page(const Snapshot& snapshot, PageAddress address) {
   PagePtr page;
   watching_for_damage([&] {
     std::string bytes;
-    if (!snapshot.get(page_key(address), bytes)) throw corruption("A page of an index is missing.");
+    if (!snapshot.get(page_key(address), bytes)) {
+      if (is_shared()) discard_numbered(address.index);
+      throw corruption("A page of an index is missing.");
+    }
     page = std::make_shared<const Page>(std::move(bytes));
   });
   return page;

@@ -12,16 +12,21 @@ namespace coppice {
 class PageWriter {
  public:
   /// Numbers for new pages are taken from `state`. `check` is called now and then, and throws to give up.
-  PageWriter(IndexStorage& storage, IndexState& state, FunctionRef<void()> check);
+  /// `snapshot` has the pages of `base`, which the commit replaces with `state`.
+  PageWriter(IndexStorage& storage, const IndexName& name, std::shared_ptr<const Snapshot> snapshot,
+             const IndexState& base, IndexState& state, FunctionRef<void()> check);
 
   /// Reads a page, which the commit then removes.
   PagePtr take(uint64_t number);
   uint64_t add(PagePtr page);
-  void commit(const IndexName& name);
+  void commit();
   uint64_t taken_bytes() const { return taken_bytes_; }
 
  private:
+  void write(IndexStorage::Step step);
+
   IndexStorage& storage_;
+  IndexStorage::Update update_;
   IndexState& state_;
   FunctionRef<void()> check_;
   std::shared_ptr<const Snapshot> snapshot_;

@@ -50,4 +50,16 @@ inline constexpr size_t max_waiting_queries = 100'000;
 /// A commit that changes more rows than this wakes all of the index's watchers.
 inline constexpr size_t max_changed_position_bytes = size_t{2} << 20;
 
+/// A cluster's snapshots last five minutes, and an update reads one throughout. So it commits after this much
+/// mapping, which leaves the rest for merging, and goes on from a new one.
+inline constexpr std::chrono::seconds shared_mapping_time{30};
+inline constexpr size_t shared_pass_changes = 250'000;
+/// For the same reason, queries look at a shared index anew after this long.
+inline constexpr std::chrono::seconds shared_state_lifetime{10};
+/// Its transactions are bounded too. Replaced pages past these are erased after the commit.
+inline constexpr size_t shared_erasures_per_write = 1000;
+/// How often a node looks whether another has finished an update.
+inline constexpr std::chrono::milliseconds first_pause_for_other_node{4};
+inline constexpr std::chrono::milliseconds longest_pause_for_other_node{250};
+
 }  // namespace coppice::index_tuning
