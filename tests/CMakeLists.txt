@@ -8,15 +8,20 @@ target_link_libraries(coppice_test_helpers PUBLIC Catch2::Catch2 coppice_support
 target_compile_options(coppice_test_helpers PUBLIC -O0)
 
 # One test program for each folder of the product.
-foreach(folder support engine views database replicator http)
+foreach(folder support engine views database replicator http cluster)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(sources)
+  if(sources AND TARGET coppice_${folder})
     add_executable(${folder}_tests ${sources})
     coppice_configure_target(${folder}_tests)
     target_link_libraries(${folder}_tests PRIVATE coppice_${folder} coppice_test_helpers)
     add_test(NAME ${folder} COMMAND ${folder}_tests)
   endif()
 endforeach()
+
+if(TARGET cluster_tests)
+  target_link_libraries(cluster_tests PRIVATE coppice_views)
+  set_tests_properties(cluster PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: MONGODB_URL")
+endif()
 
 add_executable(list_routes node/harness/list_routes.cpp)
 coppice_configure_target(list_routes)

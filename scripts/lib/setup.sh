@@ -18,6 +18,7 @@ readonly embedding_test_packages=(
   clang-19 default-jdk-headless dpkg-dev file git libboost-json1.81-dev libsqlite3-dev make
 )
 readonly conda_quickjs=quickjs=2025.09.13
+readonly conda_mongodb=mongodb=8.3.7
 
 fail() {
   echo "$*" >&2
@@ -51,21 +52,35 @@ install_packages() {
   apt_get install -y --no-install-recommends "${missing[@]}"
 }
 
+# install_from_conda NAME PACKAGE   into .deps/NAME
+install_from_conda() {
+  local prefix=$root/.deps/$1 tool
+  for tool in micromamba mamba conda; do
+    has_command "$tool" || continue
+    echo "Installing $1 into $prefix" >&2
+    rm -rf "$prefix"
+    "$tool" create -y -q -p "$prefix" --override-channels -c conda-forge "$2" >&2 </dev/null
+    return
+  done
+  return 1
+}
+
+# Fails if it cannot be installed, or cannot run on this processor.
+install_mongodb() {
+  local mongod=${MONGODB_BIN:-$root/.deps/mongodb/bin}/mongod
+  [[ -x $mongod ]] || install_from_conda mongodb "$conda_mongodb" || return
+  "$mongod" --version >/dev/null
+}
+
 install_quickjs() {
-  local prefix=$root/.deps/quickjs tool
+  local prefix=$root/.deps/quickjs
   [[ -n $(find "$prefix/include" /usr/include/quickjs -name quickjs.h -print -quit 2>/dev/null) ]] && return
   if has_command apt-cache && [[ $(LC_ALL=C apt-cache policy libquickjs) == *"Candidate: "[0-9]* ]]; then
     install_packages libquickjs
     return
   fi
-  for tool in micromamba mamba conda; do
-    has_command "$tool" || continue
-    echo "Installing QuickJS into $prefix" >&2
-    rm -rf "$prefix"
-    "$tool" create -y -q -p "$prefix" --override-channels -c conda-forge "$conda_quickjs" >&2 </dev/null
-    return
-  done
-  fail "QuickJS is missing: install libquickjs, or micromamba (https://mamba.readthedocs.io) to fetch it, and try again."
+  install_from_conda quickjs "$conda_quickjs" ||
+    fail "QuickJS is missing: install libquickjs, or micromamba (https://mamba.readthedocs.io) to fetch it, and try again."
 }
 
 install_node() {
@@ -107,6 +122,12 @@ build_program() {
   else
     build release coppice 2>&1 | sed -uE '/^ninja: (Entering|no work)|Re-checking globbed/d' >&2
   fi
+}
+
+prepare_cluster() {
+  [[ -n ${COPPICE_BIN:-} ]] || build_program
+  install_node_modules
+  install_mongodb || fail "MongoDB is missing: install micromamba to fetch it, or name mongod's folder in MONGODB_BIN."
 }
 
 # configure_with_tests PRESET

@@ -19,6 +19,8 @@ export {
   COPPICE_BIN,
   SANITIZED,
   Server,
+  newStore,
+  onMongodb,
   runCli,
   spawnCli,
   startServer,

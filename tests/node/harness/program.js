@@ -1,5 +1,6 @@
 // Runs the `coppice` program, and leaves no process or folder behind.
 import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -69,10 +70,20 @@ export function spawnCli(args, { env, input, cwd } = {}) {
  */
 export const runCli = (...args) => spawnCli(...args).finished;
 
+/** A new database in the MongoDB that MONGODB_URL names, or in another. */
+export function newStore(url = process.env.MONGODB_URL ?? '') {
+  return url.replace(/\/(\?|$)/, `/coppice_${randomUUID()}$1`);
+}
+
+/** With TEST_STORE=mongodb, a server that is given no data folder keeps its data in MONGODB_URL. */
+export const onMongodb = process.env.TEST_STORE === 'mongodb';
+
 /**
  * @typedef {object} ServerOptions
  * @property {string} [config] The text of an INI file.
  * @property {string} [data] The data folder; by default a new one.
+ * @property {string} [store] A MongoDB URL, to use in its place.
+ * @property {number} [port] By default a free one.
  * @property {string[]} [args] Further arguments.
  * @property {Environment} [env]
  */
@@ -86,10 +97,11 @@ export class Server extends Client {
   #stopping = false;
 
   /** @param {ServerOptions} options */
-  constructor({ config, data = tempFolder(), args = [], env }) {
-    super('http://127.0.0.1:0');
-    this.data = data;
-    this.#args = ['serve', '--data', data, ...args];
+  constructor({ config, data, store = onMongodb && !data ? newStore() : undefined, port = 0, args = [], env }) {
+    super(`http://127.0.0.1:${port}`);
+    this.store = store;
+    this.data = data ?? tempFolder();
+    this.#args = ['serve', ...(store ? ['--store', store] : ['--data', this.data]), ...args];
     this.#env = { COPPICE_USER: ADMIN.name, COPPICE_PASSWORD: ADMIN.password, ...env };
     if (config !== undefined) {
       this.configFile = join(tempFolder(), 'coppice.ini');
