@@ -40,7 +40,13 @@ export class Member {
     this.host = `127.0.0.1:${port}`;
     this.log = join(folder, 'log');
     this.args = [...args, '--bind_ip', '127.0.0.1', '--port', String(port), '--nounixsocket'];
-    this.args.push('--logpath', this.log, '--logappend', '--setParameter', 'diagnosticDataCollectionEnabled=false');
+    this.args.push(
+      '--logpath',
+      this.log,
+      '--logappend',
+      '--setParameter',
+      'diagnosticDataCollectionEnabled=false',
+    );
   }
 
   get isRunning() {
@@ -69,7 +75,10 @@ export class Member {
 
   /** @param {import('mongodb').Document} command */
   async command(command, database = 'admin') {
-    const client = new MongoClient(`mongodb://${this.host}`, { directConnection: true, serverSelectionTimeoutMS: 1000 });
+    const client = new MongoClient(`mongodb://${this.host}`, {
+      directConnection: true,
+      serverSelectionTimeoutMS: 1000,
+    });
     try {
       return await client.db(database).command(command);
     } finally {
@@ -78,14 +87,18 @@ export class Member {
   }
 
   isPrimary() {
-    return this.command({ hello: 1 }).then((hello) => Boolean(hello.isWritablePrimary), () => false);
+    return this.command({ hello: 1 }).then(
+      (hello) => Boolean(hello.isWritablePrimary),
+      () => false,
+    );
   }
 
   /** @param {string} goal @param {() => Promise<unknown>} check Tried until it gives something. */
   async until(goal, check) {
     const deadline = Date.now() + START_TIMEOUT_MS;
     while (!(await check().catch(() => false))) {
-      if (!this.isRunning || Date.now() > deadline) throw new Error(`${this.program} never ${goal}: see ${this.log}`);
+      if (!this.isRunning || Date.now() > deadline)
+        throw new Error(`${this.program} never ${goal}: see ${this.log}`);
       await sleep(100);
     }
   }
@@ -95,7 +108,10 @@ export class Member {
  * @param {string} folder
  * @param {{name?: string, size?: number, cacheGb?: number, args?: string[]}} [options]
  */
-export async function startReplicaSet(folder, { name = 'coppice', size = 1, cacheGb = 0.25, args = [] } = {}) {
+export async function startReplicaSet(
+  folder,
+  { name = 'coppice', size = 1, cacheGb = 0.25, args = [] } = {},
+) {
   const members = await Promise.all(
     Array.from({ length: size }, async (_, index) => {
       const data = join(folder, `${name}-${index}`);
@@ -104,7 +120,9 @@ export async function startReplicaSet(folder, { name = 'coppice', size = 1, cach
     }),
   );
   const [first] = members;
-  await first.command({ replSetInitiate: { _id: name, members: members.map(({ host }, _id) => ({ _id, host })) } });
+  await first.command({
+    replSetInitiate: { _id: name, members: members.map(({ host }, _id) => ({ _id, host })) },
+  });
   const primary = async () => {
     const flags = await Promise.all(members.map((member) => member.isRunning && member.isPrimary()));
     return members.find((_, index) => flags[index]);
@@ -131,11 +149,16 @@ export async function startShardedCluster(folder, { sizes = [3, 1], routers = 1 
   const ticking = ['--setParameter', 'periodicNoopIntervalSecs=1'];
   const [config, ...shards] = await Promise.all([
     startReplicaSet(folder, { name: 'config', args: ['--configsvr', ...ticking] }),
-    ...sizes.map((size, index) => startReplicaSet(folder, { name: `shard${index}`, size, args: ['--shardsvr', ...ticking] })),
+    ...sizes.map((size, index) =>
+      startReplicaSet(folder, { name: `shard${index}`, size, args: ['--shardsvr', ...ticking] }),
+    ),
   ]);
   const mongos = await Promise.all(
     Array.from({ length: routers }, async (_, index) =>
-      new Member('mongos', join(folder, `mongos-${index}`), await freePort(), ['--configdb', config.address]).start(),
+      new Member('mongos', join(folder, `mongos-${index}`), await freePort(), [
+        '--configdb',
+        config.address,
+      ]).start(),
     ),
   );
   for (const shard of shards) await mongos[0].command({ addShard: shard.address });

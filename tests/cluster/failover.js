@@ -35,7 +35,8 @@ class Clients {
   /** The body of a success. Only a lost connection or a 503 may take its place. */
   async #attempt(pending) {
     const reply = await pending.catch(() => undefined);
-    if (reply && reply.status >= 300 && reply.status !== 503) this.failures.push(`${reply.status} ${reply.text}`);
+    if (reply && reply.status >= 300 && reply.status !== 503)
+      this.failures.push(`${reply.status} ${reply.text}`);
     if (reply?.status < 300) return reply.json;
     await sleep(200);
   }
@@ -44,7 +45,8 @@ class Clients {
     for (let n = 0; this.#writing; n++) {
       const docs = range(5).map((index) => ({ _id: `${name}-${n}-${index}` }));
       const rows = await this.#attempt(this.db.post('/_bulk_docs', { docs }));
-      for (const row of rows ?? []) row.ok ? this.acknowledged.add(row.id) : this.failures.push(JSON.stringify(row));
+      for (const row of rows ?? [])
+        row.ok ? this.acknowledged.add(row.id) : this.failures.push(JSON.stringify(row));
       if (rows) this.longestPause = Math.max(this.longestPause, Date.now() - this.#lastWrite);
       if (rows) this.#lastWrite = Date.now();
       await sleep(100);
@@ -60,8 +62,10 @@ class Clients {
 
   /** No document is written twice, so the feed has every sequence. */
   async #follow() {
-    for (let since = '0'; this.#following; ) {
-      const page = await this.#attempt(this.db.get('/_changes', { query: { feed: 'longpoll', since, timeout: 2000 } }));
+    for (let since = '0'; this.#following;) {
+      const page = await this.#attempt(
+        this.db.get('/_changes', { query: { feed: 'longpoll', since, timeout: 2000 } }),
+      );
       for (const { id, seq } of page?.results ?? []) {
         if (parseInt(seq) !== this.followed.add(id).size) this.failures.push(`${id} came at ${seq}`);
       }
@@ -80,13 +84,22 @@ class Clients {
   async finish() {
     this.#writing = false;
     await Promise.all(this.writers);
-    const stored = await eventually(async () => {
-      const ids = (await this.db.read('/_all_docs')).rows.map(({ id }) => id);
-      assert.deepEqual([...this.acknowledged].filter((id) => !ids.includes(id)), []);
-      assert.deepEqual([...this.followed].sort(), ids);
-      assert.deepEqual((await this.device.allDocs()).rows.map(({ id }) => id), ids);
-      return ids.length;
-    }, { interval: 1000, timeout: 120_000 });
+    const stored = await eventually(
+      async () => {
+        const ids = (await this.db.read('/_all_docs')).rows.map(({ id }) => id);
+        assert.deepEqual(
+          [...this.acknowledged].filter((id) => !ids.includes(id)),
+          [],
+        );
+        assert.deepEqual([...this.followed].sort(), ids);
+        assert.deepEqual(
+          (await this.device.allDocs()).rows.map(({ id }) => id),
+          ids,
+        );
+        return ids.length;
+      },
+      { interval: 1000, timeout: 120_000 },
+    );
     assert.deepEqual(this.failures, []);
     return stored;
   }
@@ -101,7 +114,9 @@ test('no acknowledged write is lost, and no feed skips, when a node and then a p
   const cluster = await startShardedCluster(tempFolder());
   const nodes = await Promise.all(range(2).map(() => startServer({ store: cluster.url })));
   const balancer = await startBalancer(nodes);
-  const clients = await Promise.all(range(DATABASES).map(async () => new Clients(await balancer.client.createDatabase())));
+  const clients = await Promise.all(
+    range(DATABASES).map(async () => new Clients(await balancer.client.createDatabase())),
+  );
   t.after(async () => {
     for (const each of clients) each.stop();
     await Promise.all([...nodes.map((node) => node.kill()), cluster.kill(), balancer.close()]);
@@ -128,12 +143,15 @@ test('no acknowledged write is lost, and no feed skips, when a node and then a p
     await shard.members.find((member) => member.isRunning && member !== successor).kill();
     const replies = await Promise.all(clients.map(({ db }) => db.put('/_local/probe', {})));
     assert.ok(replies.some(({ status }) => status === 503));
-    for (const reply of replies.filter(({ status }) => status !== 201)) assertError(reply, 503, 'service_unavailable');
+    for (const reply of replies.filter(({ status }) => status !== 201))
+      assertError(reply, 503, 'service_unavailable');
     await primary.start();
   });
 
   const stored = await Promise.all(clients.map((each) => each.finish()));
-  console.log(`${stored.reduce((sum, count) => sum + count)} documents are in the store, the feeds and the devices.`);
+  console.log(
+    `${stored.reduce((sum, count) => sum + count)} documents are in the store, the feeds and the devices.`,
+  );
   for (const { db } of clients) assert.equal((await expectOk(db.post('/_check', {}))).ok, true);
   for (const { name, primary: find } of cluster.shards) {
     const { n } = await (await find()).command({ count: 'documents' }, 'coppice');

@@ -5,10 +5,22 @@ import { after, describe, test } from 'node:test';
 
 import { MongoClient } from 'mongodb';
 
-import { assertError, eventually, expectOk, freshName, newStore, runCli, startServer, tempFolder } from './harness.js';
+import {
+  assertError,
+  eventually,
+  expectOk,
+  freshName,
+  newStore,
+  runCli,
+  startServer,
+  tempFolder,
+} from './harness.js';
 
 const range = (count) => Array.from({ length: count }, (_, index) => index);
-const BY_N = { _id: '_design/d', views: { n: { map: 'function (doc) { emit(doc.n, doc.n); }', reduce: '_sum' } } };
+const BY_N = {
+  _id: '_design/d',
+  views: { n: { map: 'function (doc) { emit(doc.n, doc.n); }', reduce: '_sum' } },
+};
 
 describe('a cluster', { skip: process.env.MONGODB_URL ? false : 'MONGODB_URL is not set' }, async () => {
   if (!process.env.MONGODB_URL) return;
@@ -111,8 +123,11 @@ describe('a cluster', { skip: process.env.MONGODB_URL ? false : 'MONGODB_URL is 
   });
 
   test('settings changed on both nodes at once are all kept', async () => {
-    await Promise.all(range(10).map((n) => expectOk(nodes[n % 2].put(`/_node/_local/_config/kept/${n}`, 'yes'))));
-    for (const node of nodes) assert.equal(Object.keys((await node.get('/_node/_local/_config/kept')).json).length, 10);
+    await Promise.all(
+      range(10).map((n) => expectOk(nodes[n % 2].put(`/_node/_local/_config/kept/${n}`, 'yes'))),
+    );
+    for (const node of nodes)
+      assert.equal(Object.keys((await node.get('/_node/_local/_config/kept')).json).length, 10);
   });
 
   test('nodes that start together make one admin', async () => {
@@ -138,7 +153,7 @@ describe('a cluster', { skip: process.env.MONGODB_URL ? false : 'MONGODB_URL is 
 
     const live = await there.stream('GET', '/_design/d/_view/n?feed=eventsource');
     const next = async () => {
-      for (let line; (line = await live.line()) !== undefined; ) {
+      for (let line; (line = await live.line()) !== undefined;) {
         if (line.startsWith('data: {')) return JSON.parse(line.slice(6)).rows;
       }
     };
@@ -167,7 +182,9 @@ describe('a cluster', { skip: process.env.MONGODB_URL ? false : 'MONGODB_URL is 
 
   test('both nodes may build one view under writes', async () => {
     const dbs = await createDatabase();
-    const padded = { views: { n: { map: 'function (doc) { emit([doc.n, Array(600).join("x")], 1); }', reduce: '_sum' } } };
+    const padded = {
+      views: { n: { map: 'function (doc) { emit([doc.n, Array(600).join("x")], 1); }', reduce: '_sum' } },
+    };
     await dbs[0].save([{ _id: '_design/d', ...padded }]);
     for (const round of range(3)) {
       await dbs[round % 2].save(range(1500).map((n) => ({ n })));
@@ -180,7 +197,11 @@ describe('a cluster', { skip: process.env.MONGODB_URL ? false : 'MONGODB_URL is 
   test('a write is applied once, whatever becomes of its transaction or of the reply to its commit', async () => {
     const { node, fail } = await startFaultyNode();
     const [db, seen] = await createDatabase([node, one]);
-    const lostMajority = { code: 64, errmsg: 'waiting for replication timed out', errInfo: { wtimeout: true } };
+    const lostMajority = {
+      code: 64,
+      errmsg: 'waiting for replication timed out',
+      errInfo: { wtimeout: true },
+    };
     const faults = [
       { failCommands: ['findAndModify'], errorCode: 112 },
       { failCommands: ['findAndModify'], closeConnection: true },
@@ -216,11 +237,15 @@ describe('a cluster', { skip: process.env.MONGODB_URL ? false : 'MONGODB_URL is 
     const appName = freshName('node');
     const doomed = await startServer({ store: `${shared}&appName=${appName}` });
     const [source, target] = [await doomed.createDatabase(), await doomed.createDatabase()];
-    await expectOk(doomed.put('/_replicator/job', { source: source.name, target: target.name, continuous: true }));
+    await expectOk(
+      doomed.put('/_replicator/job', { source: source.name, target: target.name, continuous: true }),
+    );
     await source.save([{ _id: 'before' }]);
     await eventually(() => target.read('/before'));
     const heir = await startServer({ store: shared });
-    await eventually(async () => (await heir.get('/_scheduler/docs/_replicator/job')).json.info.docs_written === 1);
+    await eventually(
+      async () => (await heir.get('/_scheduler/docs/_replicator/job')).json.info.docs_written === 1,
+    );
     assert.equal((await heir.get('/_scheduler/jobs')).json.total_rows, 1);
 
     // Its commit never arrives, so it dies with the database locked.
@@ -243,7 +268,10 @@ describe('a cluster', { skip: process.env.MONGODB_URL ? false : 'MONGODB_URL is 
     const request = { source: source.name, target: target.name, continuous: true };
     const { _local_id: id } = await expectOk(one.post('/_replicate', request));
     assert.equal((await expectOk(other.post('/_replicate', request)))._local_id, id);
-    assert.deepEqual((await other.get('/_scheduler/jobs')).json.jobs.map((job) => job.id), [id]);
+    assert.deepEqual(
+      (await other.get('/_scheduler/jobs')).json.jobs.map((job) => job.id),
+      [id],
+    );
     await expectOk(other.post('/_replicate', { ...request, cancel: true }));
     await eventually(async () => (await one.get('/_scheduler/jobs')).json.total_rows === 0);
   });
@@ -253,10 +281,17 @@ describe('a cluster', { skip: process.env.MONGODB_URL ? false : 'MONGODB_URL is 
     const shared = newStore();
     const pair = await Promise.all(range(2).map(() => startServer({ store: shared })));
     const db = await original.createDatabase();
-    await db.save([BY_N, ...range(300).map((n) => ({ n })), { _attachments: { f: { data: randomBytes(99_000).toString('base64') } } }]);
+    await db.save([
+      BY_N,
+      ...range(300).map((n) => ({ n })),
+      { _attachments: { f: { data: randomBytes(99_000).toString('base64') } } },
+    ]);
     await expectOk(db.put('/_security', { members: { roles: ['staff'] } }));
 
-    for (const [from, to] of [[original, pair[0]], [pair[1], restored]]) {
+    for (const [from, to] of [
+      [original, pair[0]],
+      [pair[1], restored],
+    ]) {
       const { code, stderr } = await runCli(['mirror', from.url, to.url]);
       assert.equal(code, 0, stderr);
     }
@@ -274,6 +309,9 @@ describe('a cluster', { skip: process.env.MONGODB_URL ? false : 'MONGODB_URL is 
       return stderr;
     };
     assert.match(await refusal('http://user:hidden@127.0.0.1'), /must be a URL such as mongodb:/);
-    assert.match(await refusal(store.replace('://', '://user:hidden@')), /Cannot connect to MongoDB.*Authentication failed/);
+    assert.match(
+      await refusal(store.replace('://', '://user:hidden@')),
+      /Cannot connect to MongoDB.*Authentication failed/,
+    );
   });
 });

@@ -97,7 +97,14 @@ export class Server extends Client {
   #stopping = false;
 
   /** @param {ServerOptions} options */
-  constructor({ config, data, store = onMongodb && !data ? newStore() : undefined, port = 0, args = [], env }) {
+  constructor({
+    config,
+    data,
+    store = onMongodb && !data ? newStore() : undefined,
+    port = 0,
+    args = [],
+    env,
+  }) {
     super(`http://127.0.0.1:${port}`);
     this.store = store;
     this.data = data ?? tempFolder();
