@@ -13,5 +13,5 @@ export default [
       'prefer-const': 'error',
     },
   },
-  ...typescript.configs.recommended.map((config) => ({ ...config, files: ['dashboard/src/**/*.{ts,tsx}'] })),
+  ...typescript.configs.recommended.map((config) => ({ ...config, files: ['**/*.{ts,tsx}'] })),
 ];

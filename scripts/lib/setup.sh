@@ -132,7 +132,7 @@ prepare_cluster() {
 
 # configure_with_tests PRESET
 configure_with_tests() {
-  install_packages "${build_packages[@]}" catch2 openssl chromium
+  install_packages "${build_packages[@]}" catch2 openssl chromium curl jq
   install_packages "${embedding_test_packages[@]}"
   [[ $1 != ?san ]] || install_packages libclang-rt-19-dev llvm-19
   install_quickjs
