@@ -53,5 +53,5 @@ function Start() {
   );
 }
 
-restoreTheme();
 render(<Start />, document.body);
+restoreTheme();

@@ -180,7 +180,7 @@ test('a conflict is resolved field by field on a phone, and the tree then shows 
   assert.ok(text.includes(`"meter":${BIG},"guest":"C","paid":true,"_attachments":{"bill"`), text);
   assert.doesNotMatch(text, /_conflicts/);
   await page.goto(dashboardUrl(server, 'db', db.name, 'documents', AWKWARD_ID));
-  await sees(page, 'Merge of 2-b');
+  await sees(page, 'Merge with 2-b');
   await assertFitsWidth(page);
 });
 

@@ -157,8 +157,8 @@ test('a trial gives the rows that the view would, names failures, and changes no
   assert.deepEqual(whole.rows, (await db.read('/_design/saved/_view/all')).rows);
   assertError(await trial({ map: 'function (' }), 400, 'compilation_error');
   assertError(await trial({ limit: 1001 }), 400, 'bad_request');
-  assertError(await member.post('/_try_map', { map }), 401, 'unauthorized');
-  assertError(await member.get('/_builds'), 401, 'unauthorized');
+  assertError(await member.post('/_try_map', { map }), 403, 'forbidden');
+  assertError(await member.get('/_builds'), 403, 'forbidden');
 });
 
 test('a trial stops at a function that never ends', async () => {
@@ -199,7 +199,7 @@ test('clients are listed with how far behind they are, through a restart', async
     [3, 1, '127.0.0.1', db.name],
   );
   assert.ok(Date.parse(rows[0].last_sync) <= Date.now());
-  assertError(await member.get('/_clients'), 401, 'unauthorized');
+  assertError(await member.get('/_clients'), 403, 'forbidden');
   assertError(await server.as('nurse', 'ward').get('/_clients'), 401, 'unauthorized');
   assertError(await db.get('/_clients?limit=1001'), 400, 'bad_request');
 

@@ -15,25 +15,25 @@ import { toast } from '../parts/toast';
 const LARGEST_PREVIEW = 2_000_000;
 const MOST_PREVIEWS = 12;
 
-interface Stub {
+export interface Stub {
   content_type: string;
   length: number;
+  digest: string;
 }
+
+export const describeFile = (stub: Stub) => `${stub.content_type} · ${size(stub.length)}`;
 
 interface Props {
   db: string;
   doc: Json;
   /** Without it they are only shown. */
   onChanged?(): void;
-  /** A change would make a new revision under the editor's unsaved text. */
-  isLocked?: boolean;
 }
 
-export function Attachments({ db, doc, onChanged, isLocked }: Props) {
+export function Attachments({ db, doc, onChanged }: Props) {
   const [id, rev, stubs] = [idOf(doc), revOf(doc), doc.get('_attachments')];
   const picker = useRef<HTMLInputElement>(null);
   const uploading = useAction();
-  const mayChange = onChanged && !isLocked;
 
   async function upload(files: File[]) {
     let parent = rev;
@@ -44,9 +44,9 @@ export function Attachments({ db, doc, onChanged, isLocked }: Props) {
         toast(`Attached ${file.name}`);
       }
     } finally {
-      picker.current!.value = '';
+      if (picker.current) picker.current.value = '';
+      if (parent !== rev) onChanged?.();
     }
-    onChanged?.();
   }
 
   async function remove(name: string) {
@@ -56,11 +56,14 @@ export function Attachments({ db, doc, onChanged, isLocked }: Props) {
   }
 
   // The server sends attachments in a sandbox, so one that is opened cannot act as this page.
-  const item = ([name, stub]: [string, Json], index: number) => {
-    const { content_type: type, length } = stub.plain<Stub>();
+  const item = ([name, json]: [string, Json], index: number) => {
+    const stub = json.plain<Stub>();
     const href = [id, name].every(fitsInPath) ? url(path`${db}/${id}/${name}`, { rev }) : undefined;
     const hasPreview =
-      href && type.startsWith('image/') && length <= LARGEST_PREVIEW && index < MOST_PREVIEWS;
+      href &&
+      stub.content_type.startsWith('image/') &&
+      stub.length <= LARGEST_PREVIEW &&
+      index < MOST_PREVIEWS;
     return (
       <li key={name}>
         <span class="thumbnail">
@@ -70,11 +73,9 @@ export function Attachments({ db, doc, onChanged, isLocked }: Props) {
           <a href={href} target="_blank" rel="noopener">
             {name}
           </a>
-          <small>
-            {type} · {size(length)}
-          </small>
+          <small>{describeFile(stub)}</small>
         </div>
-        {mayChange && (
+        {onChanged && (
           <ConfirmButton
             title="Remove this attachment?"
             verb="Remove"
@@ -88,12 +89,10 @@ export function Attachments({ db, doc, onChanged, isLocked }: Props) {
     );
   };
 
-  const actions = mayChange ? (
+  const actions = onChanged && (
     <button aria-busy={uploading.isBusy} onClick={() => picker.current?.click()}>
       <Icon name="plus" /> {uploading.isBusy ? 'Uploading…' : 'Attach files'}
     </button>
-  ) : (
-    isLocked && <span class="muted">Save the fields to change these</span>
   );
   return (
     <Panel title="Attachments" actions={actions}>

@@ -8,10 +8,12 @@ import { useAction, useLoad } from '../core/hooks';
 import { indented, jsonObject, parseObject, type Json } from '../core/json';
 import { databaseLink, documentLink, go, mayDiscard, useUnsaved } from '../core/router';
 import { Block, Editor } from '../parts/code';
+import { Icon } from '../parts/icon';
 import { BackLink, Badge, Heading, Panel, Scroller } from '../parts/layout';
 import { Empty, Loaded, Problem } from '../parts/states';
 import { toast } from '../parts/toast';
 import { TreePanel, useTree } from '../parts/tree';
+import { describeFile, type Stub } from './attachments';
 import { whyUnmerged, type ConflictSummary } from './conflicts';
 
 /** A conflict may have a hundred thousand values. */
@@ -35,8 +37,18 @@ async function readDraft(db: string, id: string, revs: string[], take: Picks, si
   return { doc: reply.get('doc')!, choices: new Map(choices.map((choice) => [choice.field, choice])) };
 }
 
-const Value = ({ json }: { json?: Json }) =>
-  json ? <Block json={json} /> : <em class="muted">not there</em>;
+const ATTACHMENTS = '_attachments.';
+
+function Value({ json, isFile }: { json?: Json; isFile: boolean }) {
+  if (!json) return <em class="muted">not there</em>;
+  if (!isFile) return <Block json={json} />;
+  const stub = json.plain<Stub>();
+  return (
+    <span class="code">
+      <Icon name="file" /> {describeFile(stub)} <small>{stub.digest}</small>
+    </span>
+  );
+}
 
 interface RowProps {
   difference: Json;
@@ -49,13 +61,15 @@ interface RowProps {
 function FieldRow({ difference, revs, choice, taken, onPick }: RowProps) {
   const field = difference.get('field')!.string;
   const sides = difference.get('sides')!.members;
+  const isFile = field.startsWith(ATTACHMENTS);
   return (
     <tr>
       <th scope="row">
-        <code>{field}</code> {choice?.clash && <Badge tone="warning">Clash</Badge>}
+        <code>{isFile ? field.slice(ATTACHMENTS.length).replaceAll('\\.', '.') : field}</code>{' '}
+        {choice?.clash && <Badge tone="warning">Clash</Badge>}
       </th>
       <td class="ancestor" data-side="Ancestor">
-        <Value json={difference.get('ancestor')} />
+        <Value json={difference.get('ancestor')} isFile={isFile} />
       </td>
       {revs.map((rev) => (
         <td data-side={shortRev(rev)}>
@@ -67,7 +81,7 @@ function FieldRow({ difference, revs, choice, taken, onPick }: RowProps) {
               checked={taken === rev}
               onChange={() => onPick(rev)}
             />
-            <Value json={sides.get(rev)} />
+            <Value json={sides.get(rev)} isFile={isFile} />
           </label>
         </td>
       ))}

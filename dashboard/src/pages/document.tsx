@@ -62,16 +62,17 @@ interface RevisionProps {
 }
 
 /** The editor holds the fields alone. The id, revision and attachments are carried over as they are. */
-function Winner({ db, doc, onChanged }: RevisionProps) {
-  const saved = useMemo(
-    () =>
-      indented(
-        withMembers(doc, { _id: undefined, _rev: undefined, _attachments: undefined, _deleted: undefined }),
-      ),
-    [doc],
+const fieldsText = (doc: Json) =>
+  indented(
+    withMembers(doc, { _id: undefined, _rev: undefined, _attachments: undefined, _deleted: undefined }),
   );
-  const [edited, setEdited] = useState<string>();
-  const text = edited ?? saved;
+
+function Winner({ db, doc, onChanged }: RevisionProps) {
+  const saved = useMemo(() => fieldsText(doc), [doc]);
+  // An edit outlives a new revision that has the same fields, as an upload makes.
+  const [edit, setEdit] = useState({ of: saved, text: saved });
+  const text = edit.of === saved ? edit.text : saved;
+  const setText = (typed: string) => setEdit({ of: saved, text: typed });
   const saving = useAction();
   const deleted = isDeleted(doc);
   useUnsaved(text !== saved);
@@ -86,11 +87,14 @@ function Winner({ db, doc, onChanged }: RevisionProps) {
         ? {}
         : { _rev: revOf(doc), _attachments: fields.get('_attachments') ?? doc.get('_attachments') };
       await saveDocument(db, withMembers(fields, { _id: idOf(doc), _rev: undefined, ...carried }));
+      setText(fieldsText(fields));
       toast(deleted ? 'Document restored' : 'Document saved');
       onChanged();
     });
+  // The server's own databases hold passwords.
+  const keepFields = !/(^|\/)_(users|replicator)$/.test(db);
   const remove = async () => {
-    await deleteDocument(db, doc, { keepFields: !db.endsWith('_users') && !db.endsWith('_replicator') });
+    await deleteDocument(db, doc, { keepFields });
     toast('Document deleted');
     go(databaseLink(db, 'documents'));
   };
@@ -104,6 +108,12 @@ function Winner({ db, doc, onChanged }: RevisionProps) {
             The deletion syncs to every replica. If the document is in conflict, the next side takes its
             place.
           </p>
+          {keepFields && (
+            <p class="muted">
+              Its tombstone keeps the fields, so that filtered syncs carry it. To drop them, save it empty
+              first.
+            </p>
+          )}
         </ConfirmButton>
       )}
       <button class="primary" aria-busy={saving.isBusy} onClick={save}>
@@ -116,9 +126,9 @@ function Winner({ db, doc, onChanged }: RevisionProps) {
       {deleted && <Notice>This document is deleted. Restore saves these fields as a new revision.</Notice>}
       <Panel title="Fields" actions={actions}>
         <Problem error={saving.error} />
-        <Editor label="Document" value={text} onValue={setEdited} onSubmit={save} lines={10} />
+        <Editor label="Document" value={text} onValue={setText} onSubmit={save} lines={10} />
       </Panel>
-      {!deleted && <Attachments db={db} doc={doc} onChanged={onChanged} isLocked={text !== saved} />}
+      {!deleted && <Attachments db={db} doc={doc} onChanged={onChanged} />}
     </div>
   );
 }
@@ -172,7 +182,7 @@ export function Document({ db, id }: { db: string; id: string }) {
             {other ? (
               <OtherRevision db={db} id={id} rev={other} onClose={() => setOther(undefined)} />
             ) : (
-              <Winner key={revOf(doc)} db={db} doc={doc} onChanged={reload} />
+              <Winner db={db} doc={doc} onChanged={reload} />
             )}
             <TreePanel tree={tree} selected={other ?? revOf(doc)} onSelect={select} />
           </div>

@@ -1,4 +1,4 @@
-import { useState } from 'preact/hooks';
+import { useMemo, useState } from 'preact/hooks';
 
 import { callExact, path } from '../core/api';
 import { idOf, listDocuments, PAGE_SIZE, revOf, type DocumentPage } from '../core/documents';
@@ -35,6 +35,11 @@ async function find(db: string, selector: string, bookmark: string | undefined, 
   } satisfies Found;
 }
 
+/** A document may be megabytes long, and the list is drawn again at each keystroke. */
+function Fields({ doc }: { doc: Json }) {
+  return <Inline json={useMemo(() => withMembers(doc, OWN_FIELDS), [doc])} />;
+}
+
 const columns = (db: string): Column<Json>[] => [
   {
     name: 'Id',
@@ -51,7 +56,7 @@ const columns = (db: string): Column<Json>[] => [
       </>
     ),
   },
-  { name: 'Fields', class: 'wide clipped', cell: (doc) => <Inline json={withMembers(doc, OWN_FIELDS)} /> },
+  { name: 'Fields', class: 'wide clipped', cell: (doc) => <Fields doc={doc} /> },
   {
     name: 'Revision',
     class: 'minor tight',

@@ -7,11 +7,12 @@ import { go, link, useUnsaved } from '../core/router';
 import { useIsServerAdmin } from '../core/session';
 import { Editor } from '../parts/code';
 import { ConfirmButton, NameList, TextField } from '../parts/forms';
-import { Heading, Panel } from '../parts/layout';
+import { Panel } from '../parts/layout';
 import { Loaded, Notice, Problem } from '../parts/states';
 import { toast } from '../parts/toast';
 
-const EXAMPLE_ACCESS = "function (doc) {\n  read('role:' + doc.clinic);\n  write('user:' + doc.owner);\n}";
+const EXAMPLE_ACCESS =
+  "None. For example:\n\nfunction (doc) {\n  read('role:' + doc.clinic);\n  write('user:' + doc.owner);\n}";
 
 type Group = 'admins' | 'members';
 type Kind = 'names' | 'roles';
@@ -85,7 +86,7 @@ function Security({ db, saved, onSaved }: { db: string; saved: Json; onSaved(): 
           onValue={setAccess}
           onSubmit={save}
           placeholder={EXAMPLE_ACCESS}
-          lines={4}
+          lines={6}
         />
       </div>
       {listed('members', 'names').length + listed('members', 'roles').length === 0 && (
@@ -143,7 +144,7 @@ export function Settings({ db }: { db: string }) {
   const security = useLoad((signal) => readSecurity(db, signal), [db]);
   return (
     <>
-      <Heading title="Settings" />
+      <h2 class="unseen">Settings</h2>
       <Loaded from={security}>
         {(saved) => <Security key={saved.text} db={db} saved={saved} onSaved={security.reload} />}
       </Loaded>

@@ -60,10 +60,12 @@ function TrialResult({ db, trial }: { db: string; trial: Json }) {
             : 'Add a document to try it on.'}
         </Empty>
       )}
-      <p class="padded muted">
-        From {count(examined, 'document')}
-        {next !== undefined && ', taken by id. The saved view covers them all'}.
-      </p>
+      {examined > 0 && (
+        <p class="padded muted">
+          From {count(examined, 'document')}
+          {next !== undefined && ', taken by id. The saved view covers them all'}.
+        </p>
+      )}
     </>
   );
 }

@@ -56,14 +56,16 @@ function Reason({ tree: { winner, reason, revisions } }: { tree: Tree }) {
 const x = ({ lane }: Place) => (lane + 0.5) * LANE;
 const y = ({ row }: Place) => (row + 0.5) * ROW;
 
-/** A branch runs down its own lane and bends in at its parent. A merge bends out at once. */
+/** An S from one lane to another, one row high unless `height` says otherwise. */
+const bend = (fromX: number, toX: number, top: number, height = ROW) =>
+  `V${top}C${fromX} ${top + height / 2} ${toX} ${top + height / 2} ${toX} ${top + height}`;
+
+/** A branch runs down its own lane. The side that a merge took in has its tombstone there, so it runs beside. */
 function Line({ edge: { from, to, isMerge } }: { edge: Edge }) {
-  const bend = isMerge ? y(from) : y(to) - ROW;
-  const middle = bend + ROW / 2;
-  const curve = `C${x(from)} ${middle} ${x(to)} ${middle} ${x(to)} ${bend + ROW}`;
-  const aside = `Q${x(to) + LANE} ${(y(from) + y(to)) / 2} ${x(to)} ${y(to)}`;
-  // A branch between the two may hold the merged side's lane, so the dashes swing out of the way.
-  const route = isMerge && to.row - from.row > 1 ? aside : `V${bend}${curve}V${y(to)}`;
+  const beside = x(to) + (from.lane < to.lane ? -LANE : LANE) / 2;
+  const route = isMerge
+    ? bend(x(from), beside, y(from), ROW / 2) + bend(beside, x(to), y(to) - ROW / 2, ROW / 2)
+    : bend(x(from), x(to), y(to) - ROW);
   const kind = isMerge ? 'merge' : from.isWinning ? 'winning' : '';
   return <path class={`line ${kind}`} d={`M${x(from)} ${y(from)}${route}`} />;
 }
@@ -91,7 +93,7 @@ const Marks = ({ revision, winner }: { revision: Revision; winner: string }) => 
     {revision.rev === winner && <Badge tone="good">Winner</Badge>}
     {isConflict(revision) && <Badge tone="warning">Conflict</Badge>}
     {revision.merge && (
-      <Badge tone="info">Merge{revision.merged && ` of ${shortRev(revision.merged)}`}</Badge>
+      <Badge tone="info">Merge{revision.merged && ` with ${shortRev(revision.merged)}`}</Badge>
     )}
     {revision.deleted && <Badge>Deleted</Badge>}
     {!revision.available && <small>not stored</small>}
