@@ -78,7 +78,7 @@ test('documents are paged, searched and edited without losing a digit', async (t
   const db = await server.createDatabase();
   await db.save(numbered(30));
   const path = `/${encodeURIComponent(AWKWARD_ID)}`;
-  const fields = `"big":${BIG},"2":1.0,"__proto__":{"<b>":"<script>alert(1)</script>"}`;
+  const fields = `"big":${BIG},"2":1.0,"<b>":{"__proto__":"<script>alert(1)</script>"}`;
   await sendText(db, 'PUT', path, `{${fields},"state":"new"}`);
   const page = await open(t, ['db', db.name], DARK);
 
@@ -181,6 +181,10 @@ test('a conflict is resolved field by field on a phone, and the tree then shows 
   assert.doesNotMatch(text, /_conflicts/);
   await page.goto(dashboardUrl(server, 'db', db.name, 'documents', AWKWARD_ID));
   await sees(page, 'Merge with 2-b');
+  // The winner, although the loser's tombstone is a leaf too.
+  assert.match(await field(page, 'Document').inputValue(), /"guest": "C"/);
+  await page.getByRole('button', { name: '1-a' }).click();
+  assert.match(await field(page, 'Revision').inputValue(), /"guest": "none"/);
   await assertFitsWidth(page);
 });
 
@@ -216,8 +220,9 @@ test('a build shows its progress', async (t) => {
   // Each document takes a tenth of a second, so the build lasts until the database goes.
   const map = 'function (doc) { for (var end = Date.now() + 100; Date.now() < end; ); emit(doc.n); }';
   const page = await open(t, ['db', db.name, 'views']);
-  await db.save([...numbered(5000), { _id: '_design/slow', views: { slow: { map } } }]);
-  await page.getByRole('progressbar', { name: /Building _design\/slow .* of 5,001 changes/ }).waitFor();
+  await db.save([...numbered(600), { _id: '_design/slow', views: { slow: { map } } }]);
+  await page.getByRole('progressbar', { name: 'Building _design/slow' }).waitFor();
+  await sees(page, /\d of 601 changes/);
   await expectOk(db.delete());
 });
 

@@ -16,10 +16,17 @@ export const idOf = (doc: Json | undefined) => doc?.get('_id')?.string ?? '';
 export const revOf = (doc: Json | undefined) => doc?.get('_rev')?.string ?? '';
 export const isDeleted = (doc: Json) => doc.get('_deleted')?.text === 'true';
 
+async function winningRev(db: string, id: string, signal?: AbortSignal) {
+  type Listed = { rows: [{ value?: { rev: string } }] };
+  const { rows } = await call<Listed>('POST', path`${db}/_all_docs`, { body: { keys: [id] }, signal });
+  if (!rows[0].value) throw errorOf({ error: 'not_found', reason: 'missing' });
+  return rows[0].value.rev;
+}
+
 /** The winner, even if it is a tombstone, or else `rev`. */
 export async function readDocument(db: string, id: string, rev?: string, signal?: AbortSignal) {
-  // With no revision named, the winner is the first leaf of the reply.
-  const reply = await callExact('POST', path`${db}/_bulk_get`, { body: { docs: [{ id, rev }] }, signal });
+  const docs = [{ id, rev: rev ?? (await winningRev(db, id, signal)) }];
+  const reply = await callExact('POST', path`${db}/_bulk_get`, { body: { docs }, signal });
   const result = reply.get('results')!.elements[0]!.get('docs')!.elements[0]!;
   const doc = result.get('ok');
   if (!doc) throw errorOf(result.get('error')!.plain());

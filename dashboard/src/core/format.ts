@@ -3,9 +3,11 @@ const LOCALE = 'en';
 
 const whole = new Intl.NumberFormat(LOCALE);
 const rounded = new Intl.NumberFormat(LOCALE, { maximumSignificantDigits: 3 });
+const brief = new Intl.NumberFormat(LOCALE, { notation: 'compact', maximumSignificantDigits: 3 });
 const relative = new Intl.RelativeTimeFormat(LOCALE);
 
 export const number = (value: number) => whole.format(value);
+export const compact = (value: number) => brief.format(value);
 export const count = (value: number, noun: string) => `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
 
 export function size(bytes: number) {

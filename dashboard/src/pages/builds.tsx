@@ -32,15 +32,15 @@ export function Builds({ db, design }: { db: string; design?: string }) {
   return (
     <>
       {shown.map(({ design_document: id, changes_done: done, total_changes: total }) => (
-        <label class="build" key={id}>
+        <div class="build" key={id}>
           <span>
             Building <code>{id}</code>
           </span>
           <span class="muted">
             {number(done)} of {number(total)} changes
           </span>
-          <progress value={done} max={Math.max(total, 1)} />
-        </label>
+          <progress aria-label={`Building ${id}`} value={done} max={Math.max(total, 1)} />
+        </div>
       ))}
     </>
   );

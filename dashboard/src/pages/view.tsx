@@ -4,7 +4,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { ApiError, fitsInPath, follow, path } from '../core/api';
 import { DESIGN_PREFIX, isDeleted, PAGE_SIZE, readDocument } from '../core/documents';
 import { useIsVisible, useLoad, usePaging, useRemembered, useSettled, type Loading } from '../core/hooks';
-import type { Json } from '../core/json';
+import { Json } from '../core/json';
 import { databaseLink } from '../core/router';
 import { BarChart, type Bar } from '../parts/chart';
 import { SearchField, Select } from '../parts/forms';
@@ -92,20 +92,26 @@ function Chart({ rows }: { rows: Json[] }) {
   );
 }
 
-function Results({
-  db,
-  design,
-  target,
-  grouping,
-}: {
+/** What is not JSON is taken for a string, so that a plain word needs no quotes. */
+function keyFrom(text: string) {
+  try {
+    return Json.parse(text).text;
+  } catch {
+    return text ? JSON.stringify(text) : undefined;
+  }
+}
+
+interface ResultsProps {
   db: string;
   design: string;
   target: string;
-  grouping: string;
-}) {
-  const paging = usePaging<number>('view.page', `${target} ${grouping}`);
+  query: Record<string, unknown>;
+}
+
+function Results({ db, design, target, query }: ResultsProps) {
+  const paging = usePaging<number>('view.page', JSON.stringify([target, query]));
   const skip = paging.start ?? 0;
-  const live = useLiveRows(target, { ...groupingQuery(grouping), skip, limit: PAGE_SIZE + 1 });
+  const live = useLiveRows(target, { ...query, skip, limit: PAGE_SIZE + 1 });
   const show = (found: Json[]) => {
     const rows = found.slice(0, PAGE_SIZE);
     const isGrouped = rows.some((row) => !row.get('id') && row.get('key')?.type !== 'null');
@@ -133,6 +139,8 @@ function Query({ db, view, needsPartition }: { db: string; view: ViewSource; nee
   const [grouping, setGrouping] = useRemembered('view.grouping', view.reduce ? '1' : 'rows');
   const [typed, setTyped] = useRemembered('view.partition', '');
   const partition = useSettled(typed);
+  const [start, setStart] = useRemembered('view.start', '');
+  const query = { ...groupingQuery(view.reduce ? grouping : 'rows'), start_key: keyFrom(useSettled(start)) };
   const scope = needsPartition ? fitsInPath(partition) && path`${db}/_partition/${partition}` : path`${db}`;
   const target = scope && scope + path`/_design/${view.design}/_view/${view.name}`;
   return (
@@ -140,12 +148,13 @@ function Query({ db, view, needsPartition }: { db: string; view: ViewSource; nee
       <div class="toolbar">
         {view.reduce && <Select label="Show" value={grouping} onValue={setGrouping} options={GROUPINGS} />}
         {needsPartition && <SearchField label="Partition" value={typed} onValue={setTyped} />}
+        <SearchField label="Start at key" value={start} onValue={setStart} />
         <span class="muted last">
           <Badge tone="good">Live</Badge> Updates as documents change
         </span>
       </div>
       {target ? (
-        <Results db={db} design={view.design} target={target} grouping={view.reduce ? grouping : 'rows'} />
+        <Results db={db} design={view.design} target={target} query={query} />
       ) : (
         <Empty icon="search" title="Name a partition">
           This view is queried one partition at a time.

@@ -11,8 +11,8 @@ export const ViewRows = ({ db, rows }: { db: string; rows: Json[] }) => (
     label="Rows"
     rows={rows}
     columns={[
-      { name: 'Key', class: 'id', cell: (row) => <Inline json={row.get('key')!} /> },
-      { name: 'Value', class: 'wide', cell: (row) => <Inline json={valueOf(row)} /> },
+      { name: 'Key', class: 'half', cell: (row) => <Inline json={row.get('key')!} /> },
+      { name: 'Value', class: 'half', cell: (row) => <Inline json={valueOf(row)} /> },
       rows[0]?.get('id') !== undefined && {
         name: 'Document',
         class: 'id',

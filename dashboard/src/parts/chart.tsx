@@ -1,4 +1,4 @@
-import { clipped } from '../core/format';
+import { compact } from '../core/format';
 
 export interface Bar {
   label: string;
@@ -11,6 +11,7 @@ const HEIGHT = 180;
 const MARGIN = 20;
 /** With more bars than this, their labels would not be legible, and the table has them anyway. */
 const MOST_LABELLED = 12;
+const LONGEST_AMOUNT = 8;
 
 export function BarChart({ bars, label }: { bars: Bar[]; label: string }) {
   const values = bars.map(({ amount }) => Number(amount)).filter(Number.isFinite);
@@ -35,7 +36,7 @@ export function BarChart({ bars, label }: { bars: Bar[]; label: string }) {
         />
         {isLabelled && (
           <text x={percent(index + 0.5)} y={y(value) + (value < 0 ? 14 : -6)}>
-            {clipped(amount, 10)}
+            {amount.length > LONGEST_AMOUNT ? compact(value) : amount}
           </text>
         )}
       </g>

@@ -61,7 +61,7 @@ export const Scroller = ({ label, children }: Parent & { label: string }) => (
 
 export interface Column<Row> {
   name: string;
-  /** `figure` aligns right, `minor` is left out on a phone, `wide` takes the spare width, `end` holds buttons. */
+  /** One of the kinds of cell in tables.css, such as `figure`, or `minor`, which a phone leaves out. */
   class?: string;
   cell(row: Row): ComponentChildren;
 }
