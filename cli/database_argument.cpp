@@ -53,6 +53,10 @@ bool looks_like_url(std::string_view text) {
          (text.substr(colon).starts_with(":/") || text.find('@', colon) != std::string_view::npos);
 }
 
+Error no_database_at(std::string_view where) {
+  return not_found(concat("There is no database at ", where, '.'));
+}
+
 bool is_bundle_path(std::string_view text) {
   std::error_code absent;
   return text.ends_with(replication::bundle_extension) && !std::filesystem::is_directory(text, absent);

@@ -32,6 +32,9 @@ struct DatabaseArgument {
   std::string name;
 };
 
+/// `where` is as `str` gives it.
+Error no_database_at(std::string_view where);
+
 /// One with its scheme mistyped or left out is taken for a URL too: as a path, its password would be printed.
 bool looks_like_url(std::string_view text);
 /// FILE.coppice, unless it is a folder.

@@ -25,7 +25,7 @@ replication::Comparand open_side(const DatabaseArgument& database, OpenFolders& 
   if (!database.remote) {
     Folder& folder = folders.open(database.folder, OpenFolders::IfMissing::fail, database.name);
     const std::optional<Database> found = folder.find(database.name);
-    if (!found) throw not_found(concat("There is no database at ", database.str(), '.'));
+    if (!found) throw no_database_at(database.str());
     return replication::local_replica(*found);
   }
   return replication::remote_replica(sender_for(*database.remote));

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "cli/database_argument.hpp"
 #include "cli/interruption.hpp"
 #include "replicator/status.hpp"
 #include "support/scope_exit.hpp"
@@ -33,8 +34,7 @@ Error error_in(const Reply& reply, const RemoteAddress& address) {
   const std::string answered = concat(address.url, " answered with status ", reply.status, '.');
   if (!json["error"].is_string()) return {reply.status == 413 ? "too_large" : "bad_gateway", answered};
   Error said = peer_error(json);
-  if (said.reason() == "Database does not exist.")
-    return not_found(concat("There is no database at ", address.url, '.'));
+  if (said.reason() == "Database does not exist.") return no_database_at(address.url);
   if (reply.status != 401 || address.login) return said;
   return {
       said.name(),

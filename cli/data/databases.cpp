@@ -65,7 +65,7 @@ std::unique_ptr<AnyDatabase> Databases::open() {
     return local_database(bundle_.emplace(argument_.bundle).database(), argument_.str());
   fill_in_name();
   std::optional<Database> database = existing_folder().find(argument_.name);
-  if (!database) throw not_found(concat("There is no database at ", argument_.str(), '.'));
+  if (!database) throw no_database_at(argument_.str());
   recall_attachment_origin(*database, trusted_roots_);
   return local_database(std::move(*database), argument_.str());
 }
