@@ -22,7 +22,7 @@ tags:
   - { name: queries, description: "Listings, views and Mango" }
   - { name: functions, description: "Update, show and list functions" }
   - { name: sync, description: "Feeds, what replicators call, and replications" }
-  - { name: server, description: "Sessions, settings and statistics" }
+  - { name: server, description: "Sessions, settings, statistics and the dashboard" }
 
 x-refused:
   - /_node/{node}/_restart
@@ -184,7 +184,7 @@ components:
       items:
         type: object
         required: [key]
-        properties: { key: { type: string }, info: { $ref: "#/components/schemas/DatabaseInfo" }, error: { type: string } }
+        properties: { key: { type: string }, info: { $ref: "#/components/schemas/DatabaseInfo" }, conflict_count: { type: integer }, error: { type: string } }
     Security:
       type: object
       properties:
@@ -763,7 +763,7 @@ paths:
                   next: { type: [string, "null"], description: The `start_key` of the next page }
         default: *error
   /{db}/_conflicts/{docid}:
-    parameters:
+    parameters: &conflictPath
       - *db
       - { name: docid, in: path, required: true, schema: { type: string }, example: "east:room-2" }
     get:
@@ -803,6 +803,67 @@ paths:
                 doc: { $ref: "#/components/schemas/Document", description: Or the content to save }
             example: { revs: [2-c, 2-b], pick: 2-b }
       responses: { "201": *saved, "409": *conflict, default: *error }
+  /{db}/_conflicts/{docid}/_draft:
+    parameters: *conflictPath
+    post:
+      tags: [conflicts]
+      operationId: draftResolution
+      summary: Put a resolution together field by field, and save nothing
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { type: object, properties: { take: { type: object, description: A side for any of the differing fields, additionalProperties: { $ref: "#/components/schemas/Rev" } } } }
+            example: { take: { beds: 2-b } }
+      responses:
+        "200":
+          description: A body with which to resolve the conflict
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [revs, doc, fields]
+                properties:
+                  revs: { $ref: "#/components/schemas/Revs" }
+                  doc: { $ref: "#/components/schemas/Document" }
+                  fields:
+                    type: array
+                    items: { type: object, required: [field, take], properties: { field: { type: string }, take: { $ref: "#/components/schemas/Rev" }, changed: { $ref: "#/components/schemas/Revs" }, clash: { type: boolean } } }
+        default: *error
+  /{db}/_tree/{docid}:
+    parameters: *conflictPath
+    get:
+      tags: [conflicts]
+      operationId: getTree
+      summary: A document's revision tree, with its winner and merges
+      responses:
+        "200":
+          description: The tree
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, winner, reason, revisions]
+                properties:
+                  id: { type: string }
+                  winner: { $ref: "#/components/schemas/Rev" }
+                  reason: { enum: [only_leaf, deleted, generation, hash], description: Why the runner-up loses }
+                  revisions:
+                    type: array
+                    description: The leaves in winning order, then their ancestors
+                    items:
+                      type: object
+                      required: [rev, available]
+                      properties:
+                        rev: { $ref: "#/components/schemas/Rev" }
+                        parent: { $ref: "#/components/schemas/Rev" }
+                        available: { type: boolean, description: Its body can be read }
+                        leaf: { const: true }
+                        deleted: { const: true }
+                        merge: { const: true }
+                        merged: { $ref: "#/components/schemas/Rev", description: The other side that a merge took in }
+                        loses_by: { enum: [deleted, generation, hash] }
+        default: *error
 
   /{db}/_all_docs:
     parameters: [*db]
@@ -990,6 +1051,53 @@ paths:
                 properties:
                   name: { type: string }
                   view_index: { type: object, properties: { signature: { type: string }, update_seq: { type: integer }, updater_running: { type: boolean }, sizes: { $ref: "#/components/schemas/Sizes" } } }
+        default: *error
+  /{db}/_builds:
+    parameters: [*db]
+    get:
+      tags: [queries]
+      operationId: getBuilds
+      summary: The indexes that are being built (database admin)
+      responses:
+        "200":
+          description: The builds
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [builds]
+                properties:
+                  builds: { type: array, items: { type: object, properties: { design_document: { type: string }, changes_done: { type: integer }, total_changes: { type: integer }, started_on: { type: integer } } } }
+        default: *error
+  /{db}/_try_map:
+    parameters: [*db]
+    post:
+      tags: [queries]
+      operationId: tryMap
+      summary: Run a map function over some documents, and save nothing (database admin)
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [map]
+              properties: { map: { type: string }, limit: { type: integer, default: 100, maximum: 1000 }, start_id: { type: string }, lib: { type: object }, options: { type: object } }
+            example: { map: "doc => emit(doc.beds, 1)", limit: 1 }
+      responses:
+        "200":
+          description: The rows by key, and the first ten failures
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Rows"
+                type: object
+                required: [examined, failed, failures]
+                properties:
+                  examined: { type: integer }
+                  failed: { type: integer }
+                  failures: { type: array, items: { type: object, properties: { id: { type: string }, reason: { type: string } } } }
+                  next: { type: string, description: The `start_id` with which to go on }
         default: *error
   /{db}/_find:
     parameters: [*db]
@@ -1306,7 +1414,11 @@ paths:
       operationId: stream
       summary: Sync between two Coppice peers
       externalDocs: { url: stream-protocol.md }
-      requestBody: { required: true, content: { application/vnd.coppice.stream: {} } }
+      parameters:
+        - { name: transfer, in: query, description: Names an upload that may be resumed, schema: { type: string } }
+        - { name: length, in: query, description: The bytes of the whole upload, schema: { type: integer } }
+        - { name: offset, in: query, description: Where in the upload this body starts, schema: { type: integer } }
+      requestBody: { required: true, content: { application/vnd.coppice.stream: {}, application/vnd.coppice.upload: {} } }
       responses:
         "200": { description: A stream of compressed blocks, content: { application/vnd.coppice.stream: {} } }
         default: *error
@@ -1348,6 +1460,47 @@ paths:
         required: true
         content: { application/json: { schema: { $ref: "#/components/schemas/Positions" }, example: { logs: [], marks: [], source_seq: "0" } } }
       responses: { "200": *ok, default: *error }
+  /{db}/_clients:
+    parameters: [*db]
+    get:
+      tags: [sync]
+      operationId: listClients
+      summary: Who has synced, the latest first (database admin)
+      parameters: [*skip, *limit]
+      responses: &clientsReplies
+        "200":
+          description: One page, of 100 by default
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total_rows, rows]
+                properties:
+                  total_rows: { type: integer }
+                  rows:
+                    type: array
+                    items:
+                      type: object
+                      required: [database, user, kind, direction, last_sync, behind]
+                      properties:
+                        database: { type: string }
+                        user: { type: [string, "null"] }
+                        kind: { enum: [pouchdb, couchdb, coppice, other] }
+                        direction: { enum: [pull, push] }
+                        last_sync: { type: string, format: date-time }
+                        behind: { type: [integer, "null"], description: Documents changed since `seq` }
+                        seq: { type: [string, "null"] }
+                        checkpoint: { type: [string, "null"] }
+                        address: { type: string }
+                        agent: { type: [string, "null"] }
+        default: *error
+  /_clients:
+    get:
+      tags: [sync]
+      operationId: listAllClients
+      summary: The same for every database (admin)
+      parameters: [*skip, *limit]
+      responses: *clientsReplies
   /_replicate:
     post:
       tags: [sync]
@@ -1469,6 +1622,23 @@ paths:
       responses:
         "200": { description: The icon, content: { image/svg+xml: {} } }
         default: *error
+  /_utils:
+    get:
+      tags: [server]
+      operationId: dashboard
+      summary: The dashboard (anyone)
+      responses:
+        "200": { description: "Its page, at `/_utils/`", content: { text/html: {} } }
+        "301": { description: Without the last slash }
+        default: *error
+  /_utils/{file}:
+    parameters:
+      - { name: file, in: path, required: true, schema: { type: string }, example: index.html }
+    get:
+      tags: [server]
+      operationId: dashboardFile
+      summary: One of the dashboard's files (anyone)
+      responses: { "200": { description: The file, content: { "*/*": {} } }, "304": *notModified, default: *error }
   /_session:
     get:
       tags: [server]
@@ -1519,7 +1689,7 @@ paths:
       tags: [server]
       operationId: listDatabases
       summary: The names of the databases (admin)
-      parameters: &namesParameters [*startKey, *endKey, *inclusiveEnd, *descending, *skip, *limit]
+      parameters: [*startKey, *endKey, *inclusiveEnd, *descending, *skip, *limit]
       responses:
         "200": { description: The names, content: { application/json: { schema: { $ref: "#/components/schemas/Strings" } } } }
         default: *error
@@ -1528,7 +1698,14 @@ paths:
       tags: [server]
       operationId: getDatabaseInfos
       summary: Counts and sizes of a range of databases (admin)
-      parameters: *namesParameters
+      parameters:
+        - *startKey
+        - *endKey
+        - *inclusiveEnd
+        - *descending
+        - *skip
+        - *limit
+        - &conflictCounts { name: conflicts, in: query, description: Add `conflict_count`, schema: { type: boolean }, example: true }
       responses: &infosReplies
         "200": { description: The databases, content: { application/json: { schema: { $ref: "#/components/schemas/DatabaseInfos" } } } }
         default: *error
@@ -1536,6 +1713,7 @@ paths:
       tags: [server]
       operationId: postDatabaseInfos
       summary: Counts and sizes of the databases named (admin)
+      parameters: [*conflictCounts]
       requestBody:
         required: true
         content: { application/json: { schema: { type: object, required: [keys], properties: { keys: { type: array, maxItems: 100, items: { type: string } } } }, example: { keys: [hotel, motel] } } }
