@@ -10,6 +10,10 @@
 namespace coppice::replication {
 namespace {
 
+// A sound server ends a waiting feed early only now and then, as when it stops.
+constexpr Milliseconds shortest_wait = 1000;
+constexpr unsigned most_hasty_feeds = 3;
+
 /// Whether a 401 or 403 is `validate_doc_update`'s verdict on one document, rather than on the user.
 std::optional<Error> verdict_on_document(const Reply& reply) {
   const std::optional<Json> json =
@@ -120,8 +124,10 @@ Task<ChangesPage> CouchEndpoint::answer(const ReadChanges& read) {
     const Call call = changes_call(query, specification_.selection);
     const auto read_page = [&query](JsonView json) { return read_changes(json, query.limit); };
     try {
+      const Milliseconds asked_at = connection_.loop().now();
       const Reply reply = co_await connection_.exchange(call);
       ChangesPage page = co_await read_json(reply, read_page);
+      require_progress(query, page, asked_at);
       caught_up_ = page.caught_up;
       page_share_.grow();
       co_return std::move(page);
@@ -136,6 +142,16 @@ Task<ChangesPage> CouchEndpoint::answer(const ReadChanges& read) {
       page_limit_ = std::max<size_t>(page_limit_ / 16, 1);
     }
   }
+}
+
+// Otherwise we would ask the same again, at once and for ever.
+void CouchEndpoint::require_progress(const ChangesQuery& query, const ChangesPage& page,
+                                     Milliseconds asked_at) {
+  const bool has_moved = page.last_seq.text() != query.since.text();
+  if (!has_moved && !page.caught_up) throw connection_.nonsense("its feed does not move on");
+  const bool is_hasty = query.wait && !has_moved && connection_.loop().now() - asked_at < shortest_wait;
+  hasty_feeds_ = is_hasty ? hasty_feeds_ + 1 : 0;
+  if (hasty_feeds_ > most_hasty_feeds) throw connection_.nonsense("its feed does not wait for changes");
 }
 
 Task<Fetched> CouchEndpoint::answer(const Fetch& fetch) {

@@ -37,6 +37,7 @@ class CouchEndpoint final : public Endpoint {
   /// Missing if there is none.
   Task<Json> get_document(std::string id);
   Task<> ensure_full_commit();
+  void require_progress(const ChangesQuery& query, const ChangesPage& page, Milliseconds asked_at);
   Task<std::optional<BulkResult>> bulk_get(const std::vector<Revisions>& wanted, AttachmentForm form,
                                            Superseded superseded = Superseded::latest_leaves);
   Task<std::vector<Document>> read_revisions(Transfer& transfer);
@@ -54,6 +55,8 @@ class CouchEndpoint final : public Endpoint {
   std::set<std::pair<std::string, RevId>> asked_again_;
   bool was_cut_ = false;
   bool caught_up_ = false;
+  /// Waiting feeds in a row that came back at once, with nothing new.
+  unsigned hasty_feeds_ = 0;
   bool has_bulk_get_ = true;
 };
 

@@ -146,6 +146,10 @@ void HttpClient::State::act(curl_socket_t descriptor, int events) {
           kind_of(code), curl_easy_strerror(transfer->attempts > 1 ? CURLE_SEND_ERROR : code));
     if (failure) failure->cut_after = transfer->cut_after(code);
     if (failure && failure->cut_after) ++connections_cut;
+    // libcurl inflates all that it has read even while we pause, and gives up at 64 MiB.
+    if (code == CURLE_OUT_OF_MEMORY && transfer->paused)
+      failure = {FailureKind::too_large,
+                 {"too_large", concat("A reply from ", transfer->peer, " is too large.")}};
     transfer->finish(std::move(failure));
   }
 }

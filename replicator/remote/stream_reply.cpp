@@ -7,13 +7,17 @@ namespace {
 
 // A page aims at a megabyte, and overshoots only by documents far larger than those before them.
 constexpr uint64_t most_section_bytes = 4 * limits::message_bytes;
-constexpr size_t most_section_records = 1'000'000;
+// Records, and the revisions and attachments in them, each take far more memory than bytes.
+constexpr size_t most_section_items = 1'000'000;
+// Thousands of documents may each bring a thousand ancestors.
+constexpr size_t ancestors_per_item = 8;
 
 }  // namespace
 
 Task<StreamReply::Section> StreamReply::next() {
   Section section;
-  section_start_ = reader_.inflated_bytes();
+  reader_.allow_further(most_section_bytes);
+  section_items_ = 0;
   std::string bytes;
   const auto decode_bytes = [&] { return decode(bytes, section); };
   for (;;) {
@@ -49,14 +53,13 @@ bool StreamReply::decode(std::string_view bytes, Section& section) {
       if (auto* parcel = std::get_if<Parcel>(&*record)) {
         // Only an upload says which attachments are on their way.
         parcel->cargo.reset();
+        section_items_ +=
+            parcel->document.revs.size() / ancestors_per_item + parcel->document.attachments.size();
         section.parcels.push_back(std::move(*parcel));
       } else {
-        section.listed.push_back(std::get<Revisions>(std::move(*record)));
+        section_items_ += section.listed.emplace_back(std::get<Revisions>(std::move(*record))).revs.size();
       }
-      if (reader_.inflated_bytes() - section_start_ > most_section_bytes ||
-          section.parcels.size() + section.listed.size() > most_section_records) {
-        throw bad_request("a page never ends");
-      }
+      if (++section_items_ > most_section_items) throw bad_request("a page never ends");
     }
   } catch (const Error& error) {
     throw connection_.nonsense(error.reason());

@@ -32,7 +32,7 @@ class StreamReply {
   Connection& connection_;
   std::shared_ptr<Transfer> transfer_;
   StreamReader reader_;
-  uint64_t section_start_ = 0;
+  size_t section_items_ = 0;
 };
 
 }  // namespace coppice::replication

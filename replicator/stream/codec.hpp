@@ -63,6 +63,8 @@ class StreamReader {
   /// Whether `next` has reached the end mark. A stream without one was cut off.
   bool is_finished() const { return finished_; }
   uint64_t inflated_bytes() const { return inflated_; }
+  /// Replaces `max_bytes`, for a stream that may go on for ever.
+  void allow_further(uint64_t bytes) { options_.max_bytes = inflated_ + bytes; }
   uint64_t parcel_count() const { return parcel_count_; }
 
  private:
