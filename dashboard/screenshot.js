@@ -7,7 +7,10 @@ import { launchBrowser } from '../tests/node/harness/browser.js';
 import { dashboardUrl, signIn } from '../tests/node/harness/dashboard.js';
 
 const ID = 'booking:room-12';
-const RULE = { _id: '_design/merge', merge: [{ selector: { type: 'booking' }, fields: { extras: 'set' } }] };
+const RULE = {
+  _id: '_design/merge',
+  merge: [{ selector: { type: 'booking' }, fields: { drinks: 'counter' } }],
+};
 
 const db = (await startServer()).database('hotel');
 await db.put();
@@ -26,12 +29,12 @@ async function editOffline(parent, fields) {
 }
 
 // Two edits that the rule merges, and then two that clash.
-const first = await editOffline({}, { _id: ID, type: 'booking', nights: 2, status: 'held', extras: [] });
-await editOffline(first, { extras: ['breakfast'] });
-await editOffline(first, { extras: ['parking'] });
+const first = await editOffline({}, { _id: ID, type: 'booking', nights: 2, status: 'held', drinks: 0 });
+await editOffline(first, { breakfast: true });
+await editOffline(first, { deposit: 120 });
 const merged = await db.read(`/${ID}`, { revs: true });
-await editOffline(merged, { nights: 3, status: 'checked in' });
-await editOffline(merged, { nights: 4, deposit: 120 });
+await editOffline(merged, { nights: 3, status: 'checked in', drinks: 2 });
+await editOffline(merged, { nights: 4, drinks: 3 });
 
 const browser = await launchBrowser();
 const page = await browser.newPage({ viewport: { width: 1200, height: 900 } });

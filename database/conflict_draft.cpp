@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "database/merge/document_merge.hpp"
 #include "database/merge/values.hpp"
 #include "engine/document_json.hpp"
 #include "support/json_writer.hpp"
 
 namespace coppice {
 namespace {
+
+constexpr std::string_view by_rule = "rule";
 
 Error stale_pick(std::string_view what) {
   return {"conflict", concat('`', what, "` is not part of this conflict. Read the conflict again.")};
@@ -17,7 +20,8 @@ Error stale_pick(std::string_view what) {
 /// Writes the document that takes each differing field from one side, and the rest from the winner.
 class Composer {
  public:
-  explicit Composer(std::span<const Document> sides) : sides_(sides) {}
+  /// `merged` counts as one more side, after the last.
+  Composer(std::span<const Document> sides, JsonView merged) : sides_(sides), merged_(merged) {}
 
   void take(const std::string& field, size_t side) { side_by_field_.emplace(field, side); }
   bool takes(const std::string& field) const { return side_by_field_.contains(field); }
@@ -25,6 +29,7 @@ class Composer {
   Document compose() const {
     std::vector<JsonView> bodies;
     for (const Document& side : sides_) bodies.push_back(JsonView::trusted(side.body));
+    bodies.push_back(merged_);
     std::string body;
     JsonWriter writer(body);
     write_object(writer, bodies, "");
@@ -54,7 +59,7 @@ class Composer {
     const JsonView name = JsonView::trusted(key);
     const std::string field = prefix + path_step(name);
     const auto has_object = [&](const KeyedValues& side) { return side.find(key).is_object(); };
-    if (std::all_of(members.begin(), members.end(), has_object)) {
+    if (std::all_of(members.begin(), members.end() - 1, has_object)) {
       std::vector<JsonView> objects;
       for (const KeyedValues& side : members) objects.push_back(side.find(key));
       write_object(writer.key(name.string()), objects, field + '.');
@@ -75,8 +80,72 @@ class Composer {
   }
 
   std::span<const Document> sides_;
+  JsonView merged_;
   std::unordered_map<std::string, size_t> side_by_field_;
 };
+
+/// What the merge rule makes of two sides that it cannot merge whole.
+class PartialMerge {
+ public:
+  PartialMerge(const Database& database, const ConflictSummary& summary) : clashes_(summary.obstacle.fields) {
+    if (summary.revs.size() != 2 || summary.obstacle.reason != Obstacle::Reason::clash) return;
+    const std::shared_ptr<const MergeRules> rules = database.merge_rules();
+    const DocumentReader reader = database.store().read();
+    std::optional<DocumentRecord> record = reader.record(summary.id);
+    const auto is_leaf = [&](const RevId& rev) { return record && record->tree.is_leaf(rev); };
+    if (!std::all_of(summary.revs.begin(), summary.revs.end(), is_leaf)) throw update_conflict();
+    const NodeIndex winner = record->tree.index_of(summary.revs[0]);
+    const NodeIndex loser = record->tree.index_of(summary.revs[1]);
+    body_ =
+        DocumentMerge(reader, *rules, summary.id, std::move(record->tree)).try_step(winner, loser).partial;
+    index(body_, "");
+  }
+  PartialMerge(const PartialMerge&) = delete;
+  PartialMerge& operator=(const PartialMerge&) = delete;
+
+  JsonView body() const { return body_; }
+
+  void improve(FieldChoice& choice, JsonView winners_value) const {
+    const auto found = values_.find(choice.field);
+    if (choice.changed.size() < 2 || found == values_.end()) return;
+    choice.is_clash = choice.is_clash && may_clash_in(choice.field);
+    if (same_value(found->second, winners_value)) return;
+    choice.merged = Json(found->second);
+    choice.taken = {};
+  }
+
+ private:
+  void index(JsonView object, const std::string& prefix) {
+    for (const JsonMember& member : object.members()) {
+      const std::string field = prefix + path_step(member.key);
+      values_.emplace(field, member.value);
+      index(member.value, field + '.');
+    }
+  }
+
+  /// A clash may be named inside the field, as `items["milk"].note` is, or around it.
+  bool may_clash_in(std::string_view field) const {
+    const auto holds = [](std::string_view outer, std::string_view inner) {
+      return inner.starts_with(outer) &&
+             (inner.size() == outer.size() || inner[outer.size()] == '.' || inner[outer.size()] == '[');
+    };
+    return clashes_.size() >= max_reported_clashes ||
+           std::any_of(clashes_.begin(), clashes_.end(),
+                       [&](std::string_view clash) { return holds(field, clash) || holds(clash, field); });
+  }
+
+  const std::vector<std::string>& clashes_;
+  Json body_;
+  std::unordered_map<std::string, JsonView> values_;
+};
+
+/// As Composer numbers them.
+size_t side_taken(const FieldChoice& choice, std::span<const RevId> revs) {
+  const auto side = std::find(revs.begin(), revs.end(), choice.taken);
+  if (side == revs.end() && !(choice.taken.empty() && choice.merged.exists()))
+    throw stale_pick(choice.taken.empty() ? std::string(by_rule) : choice.taken.str());
+  return side - revs.begin();
+}
 
 FieldChoice suggest(const FieldDifference& difference, std::span<const RevId> revs) {
   FieldChoice choice{.field = difference.field, .taken = revs.front()};
@@ -101,14 +170,19 @@ FieldPicks parse_field_picks(JsonView json) {
   FieldPicks picks;
   for (const JsonMember& member : json.members()) {
     if (!member.value.is_string()) throw bad_request("`take` must name revisions by strings.");
-    picks.emplace(member.key.string(), RevId::parse(member.value.string()));
+    const std::string side = member.value.string();
+    picks.emplace(member.key.string(), side == by_rule ? RevId() : RevId::parse(side));
   }
   return picks;
 }
 
 void FieldChoice::write_json(JsonWriter& writer) const {
-  writer.begin_object().field("field", field).field("take", taken);
-  writer.field("changed", changed).field("clash", is_clash).end_object();
+  writer.begin_object()
+      .field("field", field)
+      .field("take", taken.empty() ? std::string(by_rule) : taken.str());
+  writer.field("changed", changed).field("clash", is_clash);
+  if (merged.exists()) writer.field("merged", merged.view());
+  writer.end_object();
 }
 
 void ConflictDraft::write_json(JsonWriter& writer) const {
@@ -120,15 +194,16 @@ void ConflictDraft::write_json(JsonWriter& writer) const {
   writer.end_object().end_object();
 }
 
-ConflictDraft draft_resolution(const Conflict& conflict, const FieldPicks& picks) {
+ConflictDraft draft_resolution(const Database& database, std::string_view id, const FieldPicks& picks) {
+  const Conflict conflict = read_conflict(database, id);
+  const PartialMerge partial(database, conflict.summary);
   ConflictDraft draft{.revs = conflict.summary.revs};
-  Composer composer(conflict.sides);
+  Composer composer(conflict.sides, partial.body());
   for (const FieldDifference& difference : conflict.differences) {
     FieldChoice& choice = draft.choices.emplace_back(suggest(difference, draft.revs));
+    partial.improve(choice, difference.sides.front());
     if (const auto picked = picks.find(choice.field); picked != picks.end()) choice.taken = picked->second;
-    const auto side = std::find(draft.revs.begin(), draft.revs.end(), choice.taken);
-    if (side == draft.revs.end()) throw stale_pick(choice.taken.str());
-    composer.take(choice.field, side - draft.revs.begin());
+    composer.take(choice.field, side_taken(choice, draft.revs));
   }
   for (const auto& [field, rev] : picks) {
     if (!composer.takes(field)) throw stale_pick(field);

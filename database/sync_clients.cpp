@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "database/changes.hpp"
 #include "database/folder.hpp"
@@ -100,6 +102,30 @@ std::vector<SyncClient> latest_first(Clients clients, const Instances& instances
   return rows;
 }
 
+/// Adds those of a stored bucket that belong to these databases. A bucket that was never saved is empty.
+void decode_bucket(std::string_view stored, const Instances& instances, Clients& clients) {
+  for (const JsonView row : JsonView::trusted(stored).elements()) {
+    if (!instances.contains(row.elements().begin()->string())) continue;
+    SyncClient client = SyncClient::decode(row);
+    std::string key = client.key();
+    clients.emplace(std::move(key), std::move(client));
+  }
+}
+
+std::string updated_bucket(std::string_view stored, const Sightings& sightings, const Instances& instances) {
+  Clients clients;
+  decode_bucket(stored, instances, clients);
+  sightings.apply_to(clients);
+  const std::vector<SyncClient> rows = latest_first(std::move(clients), instances);
+  std::string text;
+  JsonWriter writer(text);
+  writer.begin_array();
+  for (const SyncClient& row : std::span(rows).first(std::min(rows.size(), clients_per_bucket)))
+    row.encode(writer);
+  writer.end_array();
+  return text;
+}
+
 /// A replicator reads the feed too, and its checkpoint says more.
 void drop_feeds_of_replicators(Clients& clients) {
   std::vector<std::string> feeds;
@@ -153,30 +179,6 @@ struct SyncClients::State {
     return instances;
   }
 
-  void load(size_t bucket, const Instances& instances, Clients& clients) const {
-    const std::string stored = engine.setting(setting_name(bucket)).value_or("[]");
-    for (const JsonView row : JsonView::trusted(stored).elements()) {
-      if (!instances.contains(row.elements().begin()->string())) continue;
-      SyncClient client = SyncClient::decode(row);
-      std::string key = client.key();
-      clients.emplace(std::move(key), std::move(client));
-    }
-  }
-
-  void save_bucket(size_t bucket, const Sightings& sightings, const Instances& instances) const {
-    Clients clients;
-    load(bucket, instances, clients);
-    sightings.apply_to(clients);
-    const std::vector<SyncClient> rows = latest_first(std::move(clients), instances);
-    std::string text;
-    JsonWriter writer(text);
-    writer.begin_array();
-    for (const SyncClient& row : std::span(rows).first(std::min(rows.size(), clients_per_bucket)))
-      row.encode(writer);
-    writer.end_array();
-    engine.set_setting(setting_name(bucket), text);
-  }
-
   void save() {
     const std::lock_guard saving(saving_mutex);
     std::unique_lock lock(mutex);
@@ -190,7 +192,10 @@ struct SyncClients::State {
     try {
       const Instances instances = all_instances();
       for (size_t bucket = 0; bucket < bucket_count; ++bucket) {
-        if (!buckets[bucket].empty()) save_bucket(bucket, buckets[bucket], instances);
+        if (buckets[bucket].empty()) continue;
+        engine.change_setting(setting_name(bucket), [&](const std::string& stored) {
+          return updated_bucket(stored, buckets[bucket], instances);
+        });
       }
     } catch (const Error& error) {
       write_log(LogLevel::warning, concat("Could not save the list of clients: ", error.reason()));
@@ -200,7 +205,8 @@ struct SyncClients::State {
   Clients current(const Instances& instances) {
     const std::lock_guard saving(saving_mutex);
     Clients clients;
-    for (size_t bucket = 0; bucket < bucket_count; ++bucket) load(bucket, instances, clients);
+    for (size_t bucket = 0; bucket < bucket_count; ++bucket)
+      decode_bucket(engine.setting(setting_name(bucket)).value_or(""), instances, clients);
     const std::lock_guard lock(mutex);
     unsaved.apply_to(clients);
     return clients;

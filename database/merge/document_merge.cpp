@@ -108,7 +108,10 @@ DocumentMerge::Step DocumentMerge::try_step(NodeIndex winner, NodeIndex loser) {
   const Contents base = bases.contents(comparison.bases);
   if (std::optional<Obstacle> obstacle = bases.obstacle()) return stands(std::move(*obstacle));
   auto [contents, clashes] = merge.merge(base, Contents::of(document(winner)), Contents::of(document(loser)));
-  if (!clashes.empty()) return stands({.reason = Reason::clash, .fields = std::move(clashes)});
+  if (!clashes.empty()) {
+    return {.obstacle = Obstacle{.reason = Reason::clash, .fields = std::move(clashes)},
+            .partial = Json::trusted(std::move(contents.body))};
+  }
   return {.merged = merged_document(std::move(contents), winner, loser)};
 }
 

@@ -38,6 +38,8 @@ class DocumentMerge {
     std::optional<Document> merged;
     /// If there is one, there is no `merged`, and the step must not be taken.
     std::optional<Obstacle> obstacle;
+    /// After a clash: the body with all the rest merged, and the winner's values where the sides clash.
+    Json partial;
   };
   Step try_step(NodeIndex winner, NodeIndex loser);
   /// A merge that only joins the histories, for a person's choice to follow. It has the winner's contents, so

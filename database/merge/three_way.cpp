@@ -14,8 +14,6 @@
 namespace coppice {
 namespace {
 
-constexpr size_t max_reported_clashes = 100;
-
 /// One field in the three revisions. It may be missing from any.
 struct Sides {
   JsonView base;

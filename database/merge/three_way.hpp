@@ -9,6 +9,8 @@
 // texts give the same result, byte for byte.
 namespace coppice {
 
+inline constexpr size_t max_reported_clashes = 100;
+
 /// What is merged of a revision. By default, the empty document.
 struct Contents {
   std::string body = "{}";

@@ -21,8 +21,7 @@ Response get_tree(Context& context) {
 Response post_draft(Context& context) {
   const Database& database = context.database();
   const FieldPicks picks = parse_field_picks(json_body(context.request())["take"]);
-  const Conflict conflict = read_conflict(database, context.param("docid"));
-  return Response::json(Status::ok, to_json(draft_resolution(conflict, picks)));
+  return Response::json(Status::ok, to_json(draft_resolution(database, context.param("docid"), picks)));
 }
 
 Response post_try_map(Context& context) {

@@ -134,6 +134,33 @@ test('a draft takes what one side changed, and then what is picked, digit for di
   assert.equal((await db.get('/d/p.txt')).text, 'b');
 });
 
+test('a draft keeps what the rule can merge around a clash', async () => {
+  const db = await server.createDatabase();
+  const fields = { 'stats.visits': 'counter', seen: 'max', items: { by: 'sku' } };
+  await db.save([{ _id: '_design/merge', merge: [{ selector: {}, fields }] }]);
+  const cart = (visits, seen, ...items) => ({ stats: { visits }, seen, items });
+  await replicated(
+    db,
+    revision('d', ['a'], cart(5, 0, { sku: 1, n: 1 })),
+    revision('d', ['b', 'a'], cart(6, 1, { sku: 1, n: 2 }, { sku: 2 })),
+    revision('d', ['c', 'a'], cart(6, 2, { sku: 1, n: 3 })),
+  );
+  const draft = (take) => db.post('/_conflicts/d/_draft', { take });
+  const suggested = await expectOk(draft());
+  assert.deepEqual(suggested.doc, cart(7, 2, { sku: 1, n: 3 }, { sku: 2 }));
+  assert.deepEqual(
+    suggested.fields.map(({ field, take, clash }) => [field, take, clash]),
+    [
+      ['stats.visits', 'rule', false],
+      ['seen', '2-c', false],
+      ['items', 'rule', true],
+    ],
+  );
+  const picked = await expectOk(draft({ 'stats.visits': '2-b', items: 'rule' }));
+  assert.deepEqual(picked.doc, { ...suggested.doc, stats: { visits: 6 } });
+  assertError(await draft({ seen: 'rule' }), 409, 'conflict');
+});
+
 test('a trial gives the rows that the view would, names failures, and changes nothing', async () => {
   const [db, member] = await sharedDatabase();
   await db.save([...numbered(30), { _id: 'bad' }, { _id: '_design/other' }]);

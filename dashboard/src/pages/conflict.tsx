@@ -24,7 +24,12 @@ interface Choice {
   take: string;
   changed: string[];
   clash: boolean;
+  /** What the merge rule makes of both sides' changes. */
+  merged?: Json;
 }
+
+/** Takes `merged`, where a revision would take a side. */
+const BY_RULE = 'rule';
 
 /** The side to take each field from. */
 type Picks = Record<string, string>;
@@ -33,7 +38,9 @@ async function readDraft(db: string, id: string, revs: string[], take: Picks, si
   const reply = await callExact('POST', path`${db}/_conflicts/${id}/_draft`, { body: { take }, signal });
   if (String(reply.get('revs')!.plain()) !== String(revs))
     throw new ApiError(409, 'conflict', 'The document has changed since it was read.');
-  const choices = reply.get('fields')!.plain<Choice[]>();
+  const choices = reply
+    .get('fields')!
+    .elements.map((each): Choice => ({ ...each.plain<Choice>(), merged: each.get('merged') }));
   return { doc: reply.get('doc')!, choices: new Map(choices.map((choice) => [choice.field, choice])) };
 }
 
@@ -55,13 +62,28 @@ interface RowProps {
   revs: string[];
   choice?: Choice;
   taken?: string;
+  hasRuleColumn: boolean;
   onPick(rev: string): void;
 }
 
-function FieldRow({ difference, revs, choice, taken, onPick }: RowProps) {
+function FieldRow({ difference, revs, choice, taken, hasRuleColumn, onPick }: RowProps) {
   const field = difference.get('field')!.string;
   const sides = difference.get('sides')!.members;
   const isFile = field.startsWith(ATTACHMENTS);
+  const option = (side: string, name: string, json?: Json) => (
+    <td data-side={name}>
+      <label class={side === BY_RULE || choice?.changed.includes(side) ? 'side changed' : 'side'}>
+        <input
+          type="radio"
+          name={`field ${field}`}
+          aria-label={`Take ${field} from ${name}`}
+          checked={taken === side}
+          onChange={() => onPick(side)}
+        />
+        <Value json={json} isFile={isFile} />
+      </label>
+    </td>
+  );
   return (
     <tr>
       <th scope="row">
@@ -71,20 +93,8 @@ function FieldRow({ difference, revs, choice, taken, onPick }: RowProps) {
       <td class="ancestor" data-side="Ancestor">
         <Value json={difference.get('ancestor')} isFile={isFile} />
       </td>
-      {revs.map((rev) => (
-        <td data-side={shortRev(rev)}>
-          <label class={choice?.changed.includes(rev) ? 'side changed' : 'side'}>
-            <input
-              type="radio"
-              name={`field ${field}`}
-              aria-label={`Take ${field} from ${shortRev(rev)}`}
-              checked={taken === rev}
-              onChange={() => onPick(rev)}
-            />
-            <Value json={sides.get(rev)} isFile={isFile} />
-          </label>
-        </td>
-      ))}
+      {revs.map((rev) => option(rev, shortRev(rev), sides.get(rev)))}
+      {hasRuleColumn && (choice?.merged ? option(BY_RULE, 'the rule', choice.merged) : <td />)}
     </tr>
   );
 }
@@ -109,6 +119,7 @@ function Comparison({ conflict, choices, picks, onPicks }: ComparisonProps) {
       </Empty>
     );
 
+  const hasRuleColumn = [...choices.values()].some(({ merged }) => merged);
   const takeAll = (rev: string) =>
     onPicks(Object.fromEntries([...choices.keys()].map((field) => [field, rev])));
   const row = (difference: Json) => {
@@ -116,7 +127,7 @@ function Comparison({ conflict, choices, picks, onPicks }: ComparisonProps) {
     const choice = choices.get(field);
     const taken = Object.hasOwn(picks, field) ? picks[field] : choice?.take;
     const onPick = (rev: string) => onPicks({ ...picks, [field]: rev });
-    return <FieldRow key={field} {...{ difference, revs, choice, taken, onPick }} />;
+    return <FieldRow key={field} {...{ difference, revs, choice, taken, hasRuleColumn, onPick }} />;
   };
   return (
     <>
@@ -144,7 +155,12 @@ function Comparison({ conflict, choices, picks, onPicks }: ComparisonProps) {
                   </div>
                 </th>
               ))}
-            </tr>
+              {hasRuleColumn && (
+                <th scope="col" class="rule">
+                  Merged by the rule
+                </th>
+              )}
+            </tr>{' '}
           </thead>
           <tbody>{shown.map(row)}</tbody>
         </table>
