@@ -84,10 +84,12 @@ class Composer {
   std::unordered_map<std::string, size_t> side_by_field_;
 };
 
-/// What the merge rule makes of two sides that it cannot merge whole.
+/// What the merge rule makes of two sides that it cannot merge whole. The conflict must outlive it.
 class PartialMerge {
  public:
-  PartialMerge(const Database& database, const ConflictSummary& summary) : clashes_(summary.obstacle.fields) {
+  PartialMerge(const Database& database, const Conflict& conflict)
+      : clashes_(conflict.summary.obstacle.fields) {
+    const ConflictSummary& summary = conflict.summary;
     if (summary.revs.size() != 2 || summary.obstacle.reason != Obstacle::Reason::clash) return;
     const std::shared_ptr<const MergeRules> rules = database.merge_rules();
     const DocumentReader reader = database.store().read();
@@ -98,6 +100,7 @@ class PartialMerge {
     const NodeIndex loser = record->tree.index_of(summary.revs[1]);
     body_ =
         DocumentMerge(reader, *rules, summary.id, std::move(record->tree)).try_step(winner, loser).partial;
+    for (const FieldDifference& difference : conflict.differences) values_[difference.field] = {};
     index(body_, "");
   }
   PartialMerge(const PartialMerge&) = delete;
@@ -107,7 +110,7 @@ class PartialMerge {
 
   void improve(FieldChoice& choice, JsonView winners_value) const {
     const auto found = values_.find(choice.field);
-    if (choice.changed.size() < 2 || found == values_.end()) return;
+    if (choice.changed.size() < 2 || found == values_.end() || !found->second.exists()) return;
     choice.is_clash = choice.is_clash && may_clash_in(choice.field);
     if (same_value(found->second, winners_value)) return;
     choice.merged = Json(found->second);
@@ -118,8 +121,12 @@ class PartialMerge {
   void index(JsonView object, const std::string& prefix) {
     for (const JsonMember& member : object.members()) {
       const std::string field = prefix + path_step(member.key);
-      values_.emplace(field, member.value);
-      index(member.value, field + '.');
+      const auto wanted = values_.find(field);
+      if (wanted == values_.end()) {
+        index(member.value, field + '.');
+      } else {
+        wanted->second = member.value;
+      }
     }
   }
 
@@ -136,7 +143,8 @@ class PartialMerge {
 
   const std::vector<std::string>& clashes_;
   Json body_;
-  std::unordered_map<std::string, JsonView> values_;
+  /// Of the fields that differ.
+  std::unordered_map<std::string_view, JsonView> values_;
 };
 
 /// As Composer numbers them.
@@ -196,7 +204,7 @@ void ConflictDraft::write_json(JsonWriter& writer) const {
 
 ConflictDraft draft_resolution(const Database& database, std::string_view id, const FieldPicks& picks) {
   const Conflict conflict = read_conflict(database, id);
-  const PartialMerge partial(database, conflict.summary);
+  const PartialMerge partial(database, conflict);
   ConflictDraft draft{.revs = conflict.summary.revs};
   Composer composer(conflict.sides, partial.body());
   for (const FieldDifference& difference : conflict.differences) {

@@ -813,7 +813,7 @@ paths:
         required: true
         content:
           application/json:
-            schema: { type: object, properties: { take: { type: object, description: A side for any of the differing fields, additionalProperties: { $ref: "#/components/schemas/Rev" } } } }
+            schema: { type: object, properties: { take: { type: object, description: "A side's revision, or `rule`, for any of the differing fields", additionalProperties: { type: string } } } }
             example: { take: { beds: 2-b } }
       responses:
         "200":
@@ -828,7 +828,7 @@ paths:
                   doc: { $ref: "#/components/schemas/Document" }
                   fields:
                     type: array
-                    items: { type: object, required: [field, take], properties: { field: { type: string }, take: { $ref: "#/components/schemas/Rev" }, changed: { $ref: "#/components/schemas/Revs" }, clash: { type: boolean } } }
+                    items: { type: object, required: [field, take], properties: { field: { type: string }, take: { type: string }, changed: { $ref: "#/components/schemas/Revs" }, clash: { type: boolean }, merged: { description: What the merge rule makes of both changes } } }
         default: *error
   /{db}/_tree/{docid}:
     parameters: *conflictPath
