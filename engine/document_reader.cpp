@@ -182,6 +182,17 @@ std::vector<DocumentHead> DocumentReader::changes(Sequence from, size_t limit, D
   return heads;
 }
 
+std::vector<DocumentHead> DocumentReader::changes_at(std::span<const Sequence> sequences) const {
+  std::vector<std::string> keys;
+  keys.reserve(sequences.size());
+  for (const Sequence sequence : sequences) keys.push_back(make_key(space_, KeyKind::change, sequence));
+  std::vector<DocumentHead> heads(sequences.size());
+  snapshot_->get_many(
+      keys, [&](size_t index, std::string_view value) { heads[index] = decode_change(sequences[index], value); });
+  std::erase_if(heads, [](const DocumentHead& head) { return head.sequence == 0; });
+  return heads;
+}
+
 std::vector<DocumentHead> DocumentReader::list(const IdRange& range, size_t limit) const {
   std::vector<DocumentHead> heads;
   if (limit == 0) return heads;
@@ -254,6 +265,19 @@ std::optional<std::string> DocumentReader::setting(std::string_view name) const 
   std::string value;
   if (!snapshot_->get(make_key(space_, KeyKind::setting, name), value)) return std::nullopt;
   return value;
+}
+
+std::optional<std::string> DocumentReader::note(std::string_view name) const {
+  std::string value;
+  if (!snapshot_->get(make_key(space_, KeyKind::note, name), value)) return std::nullopt;
+  return value;
+}
+
+void DocumentReader::scan_notes(const KeyRange& names,
+                                FunctionRef<bool(std::string_view, std::string_view)> visit) const {
+  snapshot_->scan({make_key(space_, KeyKind::note, names.begin), make_key(space_, KeyKind::note, names.end)},
+                  Direction::ascending,
+                  [&](std::string_view key, std::string_view value) { return visit(key_name(key), value); });
 }
 
 void DocumentReader::throw_lost(std::string_view what) const {

@@ -90,6 +90,8 @@ class DocumentReader {
   /// Up to `limit` documents, each at its latest change: those after `from`, or if descending, before it.
   std::vector<DocumentHead> changes(Sequence from, size_t limit,
                                     Direction direction = Direction::ascending) const;
+  /// The documents whose latest changes are among `sequences`, in the order asked.
+  std::vector<DocumentHead> changes_at(std::span<const Sequence> sequences) const;
   /// Visits the sequences alone of all changes after `after`.
   void scan_sequences(Sequence after, FunctionRef<void(Sequence)> visit) const;
   /// Up to `limit` documents that are not deleted, design documents included.
@@ -110,6 +112,11 @@ class DocumentReader {
 
   /// See DocumentStore::set_setting.
   std::optional<std::string> setting(std::string_view name) const;
+  /// See DocumentStore::write_notes.
+  std::optional<std::string> note(std::string_view name) const;
+  /// Visits the notes whose names are in the range, in order, until `visit` returns false.
+  void scan_notes(const KeyRange& names,
+                  FunctionRef<bool(std::string_view name, std::string_view value)> visit) const;
 
  private:
   [[noreturn]] void throw_lost(std::string_view what) const;

@@ -164,6 +164,45 @@ std::vector<Purge> DocumentStore::purge(const std::vector<Purge>& purges) {
   return purged;
 }
 
+DocumentStore::Removed DocumentStore::remove_unchanged(std::span<const ExpectedState> documents) {
+  Removed removed;
+  if (documents.empty()) return removed;
+  std::vector<std::string_view> ids;
+  for (const ExpectedState& document : documents) ids.emplace_back(document.id);
+  storage_.committer.run(job([&](DatabaseTransaction& transaction) {
+    removed = {};
+    std::vector<Sequence> bodies;
+    auto expected = documents.begin();
+    for (OpenDocument& document : transaction.open(ids)) {
+      if (document.stored_sequence != (expected++)->sequence || document.record.tree.empty()) continue;
+      for (const RevTree::Node& node : document.record.tree.nodes()) {
+        if (node.revision.body != 0) bodies.push_back(node.revision.body);
+      }
+      document.record.tree = {};
+      transaction.log_purge(document.id);
+      transaction.save(document);
+      removed.ids.emplace_back(document.id);
+    }
+    transaction.erase_bodies(bodies);
+    // Only a new sequence wakes indexes and live queries.
+    if (!removed.ids.empty()) removed.sequence = transaction.next_sequence();
+  }));
+  return removed;
+}
+
+void DocumentStore::write_notes(std::span<const NoteChange> changes) {
+  if (changes.empty()) return;
+  storage_.committer.run(job([&](DatabaseTransaction& transaction) {
+    for (const NoteChange& change : changes) {
+      if (change.value) {
+        transaction.put(KeyKind::note, change.name, *change.value);
+      } else {
+        transaction.erase(KeyKind::note, change.name);
+      }
+    }
+  }));
+}
+
 void DocumentStore::set_setting(std::string_view name, std::string_view value) {
   storage_.committer.run(job([&](DatabaseTransaction& transaction) {
     transaction.put(KeyKind::setting, name, value);

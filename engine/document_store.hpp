@@ -81,6 +81,16 @@ class DocumentStore : public std::enable_shared_from_this<DocumentStore> {
 
   /// Removes leaves without a trace. Returns, in order, the revisions that were leaves.
   std::vector<Purge> purge(const std::vector<Purge>& purges);
+  /// Purges whole documents, but none that has changed since it was read. The ids must differ.
+  struct Removed {
+    std::vector<std::string> ids;
+    /// The one that this took, if it removed any. No document or body has it.
+    Sequence sequence = 0;
+  };
+  Removed remove_unchanged(std::span<const ExpectedState> documents);
+
+  /// Named values that the layers above keep beside the documents. No feed or listing shows them.
+  void write_notes(std::span<const NoteChange> changes);
 
   /// Small named values of the layers above, such as the security object.
   void set_setting(std::string_view name, std::string_view value);

@@ -44,6 +44,12 @@ struct WriteResult {
   bool in_conflict = false;
 };
 
+/// A note to save, or with no value, to erase.
+struct NoteChange {
+  std::string name;
+  std::optional<std::string> value;
+};
+
 /// Leaves of one document, to purge or that were purged.
 struct Purge {
   std::string id;

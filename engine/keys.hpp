@@ -16,6 +16,8 @@ inline constexpr uint64_t folder_space = 0;
 /// The odd values between these are fences: keys that always exist, so that a scan that reaches the end of
 /// one kind stops there instead of walking over the erased keys of the next.
 enum class KeyKind : char {
+  // In a database's space.
+  note = 0,
   // In the folder's space.
   next_space = 2,
   database = 4,
