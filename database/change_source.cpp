@@ -19,7 +19,13 @@ ChangeSource::ChangeSource(Direction direction, std::optional<std::vector<std::s
   ids_->erase(std::unique(ids_->begin(), ids_->end()), ids_->end());
 }
 
+void ChangeSource::narrow(const Database& database, const Selector& selector) {
+  database_ = &database;
+  selector_ = &selector;
+}
+
 ChangeSource::Page ChangeSource::read(const DocumentReader& reader, Sequence from, size_t count) {
+  if (selector_) return read_narrowed(reader, from, count);
   if (!ids_) return scan(reader, from, count);
 
   const bool ascending = direction_ == Direction::ascending;
@@ -47,6 +53,46 @@ ChangeSource::Page ChangeSource::scan(const DocumentReader& reader, Sequence fro
     page.reached = page.heads.back().sequence;
     page.is_last = page.reached == end;
   }
+  return page;
+}
+
+// A feed may end after any page, so it spends on a plan no more than it has spent on scanning. However a
+// client pages, it then pays at most a constant factor over a scan.
+ChangeSource::Page ChangeSource::read_narrowed(const DocumentReader& reader, Sequence from, size_t count) {
+  const bool ascending = direction_ == Direction::ascending;
+  if (indexed_ && (ascending ? from < indexed_->through : from <= indexed_->through + 1))
+    return read_indexed(reader, from, count);
+  if (indexed_ && ascending) {
+    indexed_.reset();
+    scanned_ = ask_at_ = 0;
+  }
+  if (!indexed_ && scanned_ >= ask_at_) {
+    ask_at_ = 2 * scanned_ + 1;
+    indexed_ = plan_changes(*database_, *selector_, ascending ? from : 0, scanned_ + count);
+    // The plan may be newer than this reader, and so leave out a change that the reader still shows.
+    if (indexed_) return {.reached = from};
+  }
+  Page page = scan(reader, from, count);
+  scanned_ += page.heads.size();
+  if (page.is_last) scanned_ = ask_at_ = 0;
+  return page;
+}
+
+ChangeSource::Page ChangeSource::read_indexed(const DocumentReader& reader, Sequence from,
+                                              size_t count) const {
+  const std::vector<Sequence>& all = indexed_->sequences;
+  const bool ascending = direction_ == Direction::ascending;
+  std::vector<Sequence> next;
+  if (ascending) {
+    const auto first = std::upper_bound(all.begin(), all.end(), from);
+    std::copy_n(first, std::min<size_t>(count, all.end() - first), std::back_inserter(next));
+  } else {
+    const auto first = std::upper_bound(all.rbegin(), all.rend(), from, std::greater());
+    std::copy_n(first, std::min<size_t>(count, all.rend() - first), std::back_inserter(next));
+  }
+  Page page{.heads = reader.changes_at(next), .reached = ascending ? indexed_->through : 0};
+  if (!next.empty()) page.reached = page.heads.empty() ? next.back() : page.heads.back().sequence;
+  page.is_last = page.reached == (ascending ? reader.state().update_seq : 0);
   return page;
 }
 

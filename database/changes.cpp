@@ -58,7 +58,9 @@ struct ChangesCursor::State {
   State(Database opened, ChangesOptions given)
       : database(std::move(opened)),
         options(std::move(given)),
-        source(options.direction, take_ids(options.filter)) {}
+        source(options.direction, take_ids(options.filter)) {
+    if (const auto* selector = std::get_if<Selector>(&options.filter)) source.narrow(database, *selector);
+  }
 
   bool is_descending() const { return options.direction == Direction::descending; }
   uint64_t rows_left() const { return options.limit.value_or(UINT64_MAX) - rows_given; }
@@ -84,7 +86,9 @@ struct ChangesCursor::State {
         rows.push_back({head.id, sequence, head.winner().deleted, std::move(revisions)});
         if (rows.size() <= i) heads[rows.size() - 1] = std::move(head);
       }
-      if (i + 1 < heads.size() && (rows.size() == wanted || filter.is_spent())) {
+      // A feed that reaches its limit ends at its last row, however the pages fell.
+      if (rows.size() == rows_left() ||
+          (i + 1 < heads.size() && (rows.size() == wanted || filter.is_spent()))) {
         stopped_at = sequence;
         break;
       }

@@ -16,13 +16,21 @@ constexpr int max_save_attempts = 100;
 
 enum class RowValue { revision, null };
 
+bool serves_feeds(const mango::JsonIndex& index, RowValue kind) {
+  return kind == RowValue::revision && !index.partitioned && !index.filter;
+}
+
 class MangoRows final : public RowSource {
  public:
   MangoRows(std::shared_ptr<const mango::JsonIndex> index, RowValue kind)
       : index_(std::move(index)), kind_(kind) {}
 
   void map(const DocumentHead& head, const Document& document, Emit emit) override {
-    if (!make_key(head, document)) return;
+    const bool is_ordinary = !document.deleted && !is_design_id(head.id);
+    if (serves_feeds(*index_, kind_) &&
+        (!is_ordinary || head.leaves.size() > 1 || head.winner().body != head.sequence))
+      emit(irregular_view, to_json(head.sequence), JsonView::trusted("null"));
+    if (!is_ordinary || !make_key(head, document)) return;
     value_.clear();
     if (kind_ == RowValue::revision) {
       JsonWriter(value_).begin_array().value(head.winner().body).value(head.winner().id).end_array();
@@ -51,11 +59,14 @@ IndexDefinitionPtr define(const mango::JsonIndex& index, const DesignDocument& d
       .signature = index.signature.substr(0, 31) + (kind == RowValue::revision ? '0' : '1'),
       .design_id = index.design_id,
       .partitioned = index.partitioned,
+      .include_design = serves_feeds(index, kind),
+      .include_deleted = serves_feeds(index, kind),
       .auto_update = design.auto_update && kind == RowValue::revision,
       .row_source = [shared = std::make_shared<const mango::JsonIndex>(index),
                      kind] { return std::make_unique<MangoRows>(shared, kind); },
   };
   if (kind == RowValue::null) definition.reducers.front() = [] { return make_builtin_reducer("_count"); };
+  if (serves_feeds(index, kind)) definition.reducers.emplace_back();
   return std::make_shared<const IndexDefinition>(std::move(definition));
 }
 

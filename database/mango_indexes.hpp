@@ -11,6 +11,11 @@
 // A database's Mango indexes, which live in its design documents.
 namespace coppice {
 
+/// An index that is neither partitioned nor partial has this second view, for feeds. Its keys are the
+/// sequences of the documents that the first does not tell a feed enough about: design documents, tombstones,
+/// those with several leaves, and those whose last change did not bring their body.
+inline constexpr size_t irregular_view = 1;
+
 struct MangoIndexes {
   /// In the order of their design documents.
   std::vector<mango::JsonIndex> indexes;

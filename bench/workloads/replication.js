@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 
 import { expectOk } from '../../tests/node/harness.js';
 import { Random } from '../../tests/node/harness/random.js';
-import { serialise } from '../corpus.js';
-import { JSON_BODY, checkListing, drain, inParallel, postBatches, range, timed } from '../measure.js';
+import { ACCOUNTS, account, serialise } from '../corpus.js';
+import { JSON_BODY, checkListing, drain, inParallel, load, postBatches, range, timed } from '../measure.js';
 
 /** @typedef {import('../context.js').Workload} Workload */
 /** @typedef {import('../context.js').Context} Context */
@@ -41,8 +41,39 @@ function deepLeaf(corpus, index) {
 /** @param {number} number */
 const mebibyte = (number) => new Random(new Random(number).bits()).bytes(2 ** 20);
 
+/** One account in a hundred. */
+const SHARE_BELOW = account(ACCOUNTS / 100);
+
 /** @type {Workload[]} */
 export const core = [
+  {
+    name: 'replicate 1% by an indexed selector',
+    unit: 'docs/s',
+    ratio: 50,
+    data: 'generated',
+    steady: true,
+    async measure(context) {
+      const { contender, corpus } = context;
+      const source = await context.database('shares', async (db) => {
+        await load(db, corpus);
+        await expectOk(db.post('/_index', { index: { fields: ['from'] } }));
+        await expectOk(db.post('/_find', { selector: { from: '' } }));
+      });
+      const second = await contender.second();
+      const target = await context.scratch(second);
+      // A selector that no round has used, so that nothing is remembered of it.
+      const selector = { from: { $lt: SHARE_BELOW }, type: { $ne: target.name } };
+      const job = { source: source.url, target: contender.local(target), selector };
+      const [seconds] = await timed(() => expectOk(second.post('/_replicate', job)));
+      const { rows } = await target.read('/_all_docs', { include_docs: true });
+      for (const { doc } of rows) corpus.check(doc);
+      assert.deepEqual(
+        rows.map((/** @type {{id: string}} */ { id }) => id),
+        corpus.idsWhere(({ from }) => from < SHARE_BELOW),
+      );
+      return rows.length / seconds;
+    },
+  },
   {
     name: 'replicate to another server',
     unit: 'docs/s',

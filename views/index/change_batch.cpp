@@ -63,8 +63,9 @@ void ChangeBatch::map_chunks(MappedRows& rows) {
     reported = rows.bytes();
     std::erase_if(heads, [&](const DocumentHead& head) {
       if (!setup_.definition.include_design && is_design_id(head.id)) return true;
-      if (head.winner().deleted) rows.remove(head.id);
-      return head.winner().deleted;
+      const bool has_no_rows = head.winner().deleted && !setup_.definition.include_deleted;
+      if (has_no_rows) rows.remove(head.id);
+      return has_no_rows;
     });
     if (!source && !heads.empty()) source = setup_.definition.row_source();
     const std::vector<Document> documents = reader.load_winners(heads);

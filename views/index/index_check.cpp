@@ -54,7 +54,8 @@ bool IndexCheck::map_documents() {
   if (heads.empty()) return false;
   mapped_to_ = heads.back().sequence;
   std::erase_if(heads, [&](const DocumentHead& head) {
-    return head.winner().deleted || (!definition_->include_design && is_design_id(head.id));
+    return (!definition_->include_deleted && head.winner().deleted) ||
+           (!definition_->include_design && is_design_id(head.id));
   });
   // A source belongs to one thread, and the next step may be on another.
   const std::unique_ptr<RowSource> source = definition_->row_source();

@@ -30,7 +30,7 @@ class RowSource {
   using Emit = FunctionRef<void(size_t view, JsonView key, JsonView value)>;
 
   virtual ~RowSource() = default;
-  /// `document` is the winner of `head`, and is not deleted. The same document must always give the same
+  /// `document` is the winner of `head`. The same document must always give the same
   /// rows. Throwing stops the update, so a fault that belongs to one document should only skip it.
   virtual void map(const DocumentHead& head, const Document& document, Emit emit) = 0;
 };
@@ -62,6 +62,8 @@ struct IndexDefinition {
   bool partitioned = false;
   /// Design documents are mapped too.
   bool include_design = false;
+  /// And documents whose winner is a tombstone.
+  bool include_deleted = false;
   /// The index follows commits without being asked.
   bool auto_update = true;
 

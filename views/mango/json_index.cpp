@@ -12,7 +12,7 @@ namespace coppice::mango {
 namespace {
 
 // Change it with any rule that decides an index's rows, so that old indexes are rebuilt.
-constexpr std::string_view rows_version = "mango 1";
+constexpr std::string_view rows_version = "mango 2";
 
 std::string hash_of(std::string_view text) { return to_hex(digest(DigestKind::sha1, text)); }
 
