@@ -34,6 +34,7 @@ std::vector<WriteResult> check_and_write(const Database& database, std::vector<D
   const WriteChecks checks(database, mode);
   const auto refusals = checks.run(documents);
   if (options.all_or_nothing && !refusals.empty()) throw Error(*refusals.front().result.error);
+  checks.keep(refusals);
   if (documents.empty()) return WriteChecks::combine({}, refusals);
   if (mode == WriteMode::edit) salt_counted_edits(documents, checks.merge_rules());
   options.fill_ancestors = checks.fills_ancestors();
@@ -71,6 +72,7 @@ void Database::write_async(std::vector<Document> documents, WriteMode mode,
     return done(write(std::move(documents), mode), std::nullopt);
 
   auto refusals = checks.run(documents);
+  checks.keep(refusals);
   if (documents.empty()) return done(WriteChecks::combine({}, refusals), std::nullopt);
   if (mode == WriteMode::edit) salt_counted_edits(documents, checks.merge_rules());
   store().write_async(std::move(documents), mode,

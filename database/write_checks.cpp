@@ -5,6 +5,7 @@
 #include "database/folder.hpp"
 #include "database/merge/rules.hpp"
 #include "database/partition.hpp"
+#include "database/rejected.hpp"
 #include "database/restoring.hpp"
 #include "engine/write_limits.hpp"
 #include "support/random.hpp"
@@ -113,14 +114,24 @@ std::vector<WriteChecks::Refusal> WriteChecks::run(std::vector<Document>& docume
   for (size_t index = 0; index < documents.size(); ++index) {
     Document& document = documents[index];
     if (errors[index]) {
-      refusals.push_back(
-          {index, {.id = document.id, .rev = document.rev(), .error = std::move(errors[index])}});
+      refusals.push_back({index,
+                          {.id = document.id, .rev = document.rev(), .error = std::move(errors[index])},
+                          std::move(document)});
     } else if (!refusals.empty()) {
       documents[index - refusals.size()] = std::move(document);
     }
   }
   documents.resize(documents.size() - refusals.size());
   return refusals;
+}
+
+void WriteChecks::keep(std::span<const Refusal> refusals) const {
+  if (mode_ != WriteMode::replicate || system_rules_) return;
+  std::vector<Rejection> rejections;
+  for (const Refusal& refusal : refusals) {
+    if (is_ordinary_id(refusal.document.id)) rejections.push_back({refusal.document, *refusal.result.error});
+  }
+  keep_rejected(database_, rejections);
 }
 
 std::vector<WriteResult> WriteChecks::combine(std::vector<WriteResult> written,

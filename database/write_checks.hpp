@@ -18,6 +18,7 @@ class WriteChecks {
   struct Refusal {
     size_t index = 0;
     WriteResult result;
+    Document document;
   };
 
   WriteChecks(const Database& database, WriteMode mode);
@@ -25,6 +26,9 @@ class WriteChecks {
   /// Gives ids to documents that have none, lets the system rules change them, and moves those that are
   /// refused out of `documents`. Throws if any is malformed or too large.
   std::vector<Refusal> run(std::vector<Document>& documents) const;
+  /// Keeps refused replicated revisions for an admin: see rejected.hpp. Not those of a system database, which
+  /// may hold passwords, nor design documents, which a replay would install unread.
+  void keep(std::span<const Refusal> refusals) const;
   /// The results of the whole batch, from those of the documents that passed.
   static std::vector<WriteResult> combine(std::vector<WriteResult> written,
                                           std::span<const Refusal> refusals);

@@ -26,6 +26,7 @@ void add_conflict_routes(Router& router);
 void add_inspection_routes(Router& router);
 void add_client_routes(Router& router);
 void add_dashboard_routes(Router& router);
+void add_rejected_routes(Router& router);
 void add_check_routes(Router& router);
 void add_bulk_get_routes(Router& router);
 void add_design_function_routes(Router& router);
@@ -53,6 +54,7 @@ inline void add_all_routes(Router& router) {
   add_inspection_routes(router);
   add_client_routes(router);
   add_dashboard_routes(router);
+  add_rejected_routes(router);
   add_check_routes(router);
   add_bulk_get_routes(router);
   add_design_function_routes(router);
