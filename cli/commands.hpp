@@ -17,6 +17,10 @@ Command put_command();
 Command query_command();
 Command conflicts_command();
 Command resolve_command();
+Command refused_command();
+Command rejected_command();
+Command evict_command();
+Command fetch_command();
 Command check_command();
 Command compact_command();
 

@@ -13,9 +13,10 @@ namespace {
 /// In the order that help lists them.
 std::vector<Command> product_commands() {
   return {
-      serve_command(),     replicate_command(), sync_command(),  mirror_command(),  diff_command(),
-      import_command(),    export_command(),    get_command(),   put_command(),     query_command(),
-      conflicts_command(), resolve_command(),   check_command(), compact_command(),
+      serve_command(),     replicate_command(), sync_command(),    mirror_command(),   diff_command(),
+      import_command(),    export_command(),    get_command(),     put_command(),      query_command(),
+      conflicts_command(), resolve_command(),   refused_command(), rejected_command(), evict_command(),
+      fetch_command(),     check_command(),     compact_command(),
   };
 }
 

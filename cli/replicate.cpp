@@ -24,6 +24,8 @@ struct ReplicateArguments {
   std::vector<std::string> ids;
   std::optional<std::string> since;
   bool restore = false;
+  bool retry = false;
+  bool keep_withdrawn = false;
   bool json = false;
   std::string trusted_roots;
   bool no_stream = false;
@@ -87,6 +89,9 @@ Exit run(const ReplicateArguments& arguments) {
       arguments.live ? replication::Persistence::live : replication::Persistence::once;
   specification.selection = selection_of(arguments);
   specification.create = arguments.create;
+  specification.retry_refused = arguments.retry;
+  specification.custody =
+      arguments.keep_withdrawn ? replication::Custody::record : replication::Custody::purge_withdrawn;
 
   DatabaseArgument source = DatabaseArgument::parse(arguments.source, arguments.trusted_roots);
   DatabaseArgument target = DatabaseArgument::parse(arguments.target, arguments.trusted_roots);
@@ -126,17 +131,20 @@ Exit run(const ReplicateArguments& arguments) {
 
 /// `first` and `second` are the two databases.
 std::vector<Option> options_for(ReplicateArguments& arguments, Option first, Option second) {
-  return {first,
-          second,
-          {"--live", &arguments.live, "Go on copying changes as they happen, until Ctrl-C"},
-          {"--create", &arguments.create, "Create the database to copy to, if it is missing"},
-          {"--selector JSON", &arguments.selector, "Only documents that match this Mango selector"},
-          {"--ids A,B", &arguments.ids, "Only these documents"},
-          {"--lazy-attachments", &arguments.lazy_attachments,
-           "Leave large attachments on the server, and fetch each when it is first opened"},
-          {"--no-stream", &arguments.no_stream, "Use CouchDB's protocol with Coppice servers too"},
-          json_option(arguments.json),
-          trusted_roots_option(arguments.trusted_roots)};
+  return {
+      first,
+      second,
+      {"--live", &arguments.live, "Go on copying changes as they happen, until Ctrl-C"},
+      {"--create", &arguments.create, "Create the database to copy to, if it is missing"},
+      {"--selector JSON", &arguments.selector, "Only documents that match this Mango selector"},
+      {"--ids A,B", &arguments.ids, "Only these documents"},
+      {"--lazy-attachments", &arguments.lazy_attachments,
+       "Leave large attachments on the server, and fetch each when it is first opened"},
+      {"--retry", &arguments.retry, "Send again what earlier runs were refused"},
+      {"--keep-withdrawn", &arguments.keep_withdrawn, "Keep local documents that the user may no longer see"},
+      {"--no-stream", &arguments.no_stream, "Use CouchDB's protocol with Coppice servers too"},
+      json_option(arguments.json),
+      trusted_roots_option(arguments.trusted_roots)};
 }
 
 }  // namespace

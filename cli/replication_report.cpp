@@ -32,6 +32,7 @@ void write_counters(JsonWriter& writer, const Progress& progress) {
   writer.field("docs_read", total(progress, &Counters::docs_read));
   writer.field("docs_written", total(progress, &Counters::docs_written));
   writer.field("doc_write_failures", total(progress, &Counters::doc_write_failures));
+  writer.field("docs_purged", total(progress, &Counters::docs_purged));
   for (const Status& status : progress.directions) {
     if (status.activity != Activity::failed) continue;
     writer.field("error", status.error->name()).field("reason", status.error->reason());
@@ -73,8 +74,6 @@ void ReplicationReport::warn_of_retries(const Progress& progress) {
 
 void ReplicationReport::add_refusal(size_t direction, const replication::Refusal& refusal) {
   const std::lock_guard lock(mutex_);
-  if (refusals_[direction].size() < replication::limits::listed_refusals)
-    refusals_[direction].push_back(refusal);
   complain(concat(to_json(refusal.id).text(), ' ', refusal.rev.str(), " was not copied to ",
                   names_[1 - direction], ": ", refusal.error.name(), ": ", refusal.error.reason()));
 }
@@ -108,6 +107,11 @@ void ReplicationReport::print_summary(const Progress& progress) const {
     std::string line =
         concat(names_[index], " -> ", names_[1 - index], ": ", counters.docs_written, " copied");
     if (counters.doc_write_failures > 0) line += concat(", ", counters.doc_write_failures, " refused");
+    if (counters.docs_purged > 0) line += concat(", ", counters.docs_purged, " withdrawn and purged");
+    if (const uint64_t standing = status.refused ? status.refused->size() : 0;
+        standing > counters.doc_write_failures)
+      line +=
+          concat(", ", standing - counters.doc_write_failures, " refused earlier (--retry sends them again)");
     if (status.activity != Activity::completed) line += concat(" (", state_name(status.activity), ')');
     print_line(line);
   }
@@ -125,7 +129,8 @@ Json ReplicationReport::result_json(const Progress& progress) const {
     writer.field("state", state_name(status.activity)).field("streamed", status.streamed);
     writer.field("last_seq", status.through_seq.view());
     write_counters(writer, {.directions = {status}});
-    writer.field("refused", refusals_[index]).end_object();
+    const replication::RefusedList refused = status.refused ? *status.refused : replication::RefusedList();
+    writer.field("refused", refused.rows()).field("refused_unlisted", refused.unlisted()).end_object();
   }
   writer.end_array().end_object();
   return Json::trusted(std::move(text));

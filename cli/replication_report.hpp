@@ -39,7 +39,6 @@ class ReplicationReport {
 
   std::mutex mutex_;
   std::optional<ProgressLine> line_{"copied"};
-  std::array<std::vector<replication::Refusal>, 2> refusals_;
   std::string last_warning_;
 };
 

@@ -128,7 +128,7 @@ bool drop_held(const Database& database, const DocumentReader& reader, const std
 /// One user's entries, while they are added to.
 class UserEntries {
  public:
-  UserEntries(const Database& database, const DocumentReader& reader) : database_(database) {
+  UserEntries(const Database& database, const DocumentReader& reader) : database_(database), reader_(reader) {
     scan_entries(reader, {.user = database.user().name.value_or("")}, [&](Entry entry) {
       bytes_ += entry.bytes;
       entries_.push_back(std::move(entry));
@@ -147,8 +147,7 @@ class UserEntries {
     if (json_bytes(document) > max_rejected_revision_bytes ||
         std::any_of(entries_.begin(), entries_.end(), is_same))
       return;
-    std::string body =
-        document_json(document, {.revisions = true, .attachments = AttachmentForm::base64}).text();
+    std::string body = whole_json(document);
     Entry entry{next_key(), heading(rejection, body.size())};
     std::erase_if(entries_, [&](const Entry& old) {
       const bool is_ancestor = old.id == document.id && std::find(document.revs.begin(), document.revs.end(),
@@ -177,9 +176,23 @@ class UserEntries {
  private:
   static uint64_t json_bytes(const Document& document) {
     uint64_t bytes = document.body.size();
-    for (const Attachment& attachment : document.attachments)
-      bytes += attachment.content ? attachment.content->size() / 3 * 4 : 0;
+    for (const Attachment& attachment : document.attachments) {
+      if (attachment.content) bytes += attachment.content->size() / 3 * 4;
+      if (is_only_claimed(attachment)) bytes += attachment.length / 3 * 4;
+    }
     return bytes;
+  }
+
+  /// The sender named content that the database holds now, but may not by the time of a replay.
+  static bool is_only_claimed(const Attachment& attachment) {
+    return !attachment.content && attachment.claim == AttachmentClaim::held;
+  }
+
+  std::string whole_json(Document document) const {
+    for (Attachment& attachment : document.attachments) {
+      if (is_only_claimed(attachment)) attachment.content = reader_.open_attachment(attachment);
+    }
+    return document_json(document, {.revisions = true, .attachments = AttachmentForm::base64}).text();
   }
 
   std::string next_key() {
@@ -208,6 +221,7 @@ class UserEntries {
   }
 
   const Database& database_;
+  const DocumentReader& reader_;
   std::deque<Entry> entries_;
   uint64_t bytes_ = 0;
   uint64_t count_ = 0;

@@ -187,8 +187,9 @@ std::vector<DocumentHead> DocumentReader::changes_at(std::span<const Sequence> s
   keys.reserve(sequences.size());
   for (const Sequence sequence : sequences) keys.push_back(make_key(space_, KeyKind::change, sequence));
   std::vector<DocumentHead> heads(sequences.size());
-  snapshot_->get_many(
-      keys, [&](size_t index, std::string_view value) { heads[index] = decode_change(sequences[index], value); });
+  snapshot_->get_many(keys, [&](size_t index, std::string_view value) {
+    heads[index] = decode_change(sequences[index], value);
+  });
   std::erase_if(heads, [](const DocumentHead& head) { return head.sequence == 0; });
   return heads;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "replicator/async/event_loop.hpp"
+#include "replicator/custody/custodian.hpp"
 #include "replicator/endpoint.hpp"
 #include "replicator/protocol/machine.hpp"
 #include "replicator/specification.hpp"
@@ -29,6 +30,8 @@ class Driver {
 
   EventLoop& loop_;
   const Specification specification_;
+  const Specification for_endpoints_;
+  std::vector<Custodian> custodians_;
   Connect connect_;
   Listener listener_;
   Machine machine_;

@@ -60,6 +60,9 @@ class Run final : public Replication, public std::enable_shared_from_this<Run> {
   void resume() override {
     tell([](Machine& machine, Milliseconds /*now*/) { machine.resume(); });
   }
+  void retry_refused() override {
+    tell([](Machine& machine, Milliseconds /*now*/) { machine.retry_refused(); });
+  }
 
   Progress progress() const override {
     const std::lock_guard lock(mutex_);

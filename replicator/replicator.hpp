@@ -36,6 +36,8 @@ class Replication {
   virtual void suspend() = 0;
   /// Ends a suspension, or retries now if it was waiting to, as when the network is back.
   virtual void resume() = 0;
+  /// Sends the refused revisions again. It does not wait.
+  virtual void retry_refused() = 0;
 
   virtual Progress progress() const = 0;
   /// Returns once it has finished, and the observer has been told.

@@ -1,5 +1,6 @@
 #include "replicator/specification.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "database/folder.hpp"
@@ -7,6 +8,7 @@
 #include "support/digest.hpp"
 #include "support/encoding.hpp"
 #include "support/json_writer.hpp"
+#include "views/mango/condition.hpp"
 #include "views/mango/selector.hpp"
 
 namespace coppice::replication {
@@ -40,6 +42,28 @@ void write_identity(JsonWriter& writer, const Address& address) {
   }
   if (const auto* remote = std::get_if<RemoteAddress>(&address))
     writer.value(remote->url).value(remote->login ? remote->login->name : "");
+}
+
+bool mentions_deletion(const mango::Condition& condition) {
+  return condition.field.text() == "_deleted" ||
+         std::any_of(condition.children.begin(), condition.children.end(), mentions_deletion);
+}
+
+/// A selector that reads `_deleted` has said what it wants of deletions.
+bool adds_deletions(const Selection& selection) {
+  return selection.selector.exists() && !mentions_deletion(Selector(selection.selector).root());
+}
+
+SelectsTombstone tombstone_test(const Selection& selection) {
+  if (!adds_deletions(selection)) return {};
+  return [selector = Selector(selection.selector)](const Document& tombstone) {
+    try {
+      return selector.matches(tombstone);
+    } catch (const Error&) {
+      // A regular expression gave up.
+      return false;
+    }
+  };
 }
 
 }  // namespace
@@ -127,10 +151,26 @@ std::string replication_id(const Specification& specification) {
   return to_hex(digest(DigestKind::md5, text));
 }
 
+std::string peer_id(const Address& address) {
+  std::string text;
+  JsonWriter writer(text);
+  write_identity(writer, address);
+  return to_hex(digest(DigestKind::md5, text));
+}
+
+Specification with_all_deletions(Specification specification) {
+  Selection& selection = specification.selection;
+  if (adds_deletions(selection))
+    selection.selector =
+        Json::trusted(concat(R"({"$or":[{"_deleted":true},)", selection.selector.text(), "]}"));
+  return specification;
+}
+
 Plan make_plan(const Specification& specification) {
   const Selection& selection = specification.selection;
   const bool has_bundle = std::holds_alternative<BundleAddress>(specification.source) ||
                           std::holds_alternative<BundleAddress>(specification.target);
+  const bool use_checkpoints = specification.use_checkpoints && !has_bundle;
   return {.id = replication_id(specification),
           .reverse_id = replication_id(reversed(specification)),
           .is_filtered = selection.is_filtered(),
@@ -138,9 +178,13 @@ Plan make_plan(const Specification& specification) {
           .persistence = specification.persistence,
           .create_target = specification.create,
           .create_source = specification.create && specification.both_ways,
-          .use_checkpoints = specification.use_checkpoints && !has_bundle,
+          .use_checkpoints = use_checkpoints,
           .since_seq = specification.since_seq,
-          .tuning = specification.tuning};
+          .tuning = specification.tuning,
+          .retry_refused = specification.retry_refused,
+          .purges_withdrawn = specification.custody == Custody::purge_withdrawn && use_checkpoints &&
+                              std::holds_alternative<LocalAddress>(specification.target),
+          .selects_tombstone = tombstone_test(selection)};
 }
 
 Failure missing_database_failure(std::string_view description) {

@@ -87,6 +87,8 @@ struct Selection {
   std::string filter;
   Json query_params;
   bool winning_revs_only = false;
+
+  bool operator==(const Selection&) const = default;
 };
 
 /// An optional member of a request. Throws Error "bad_request" if it is there and no boolean.
@@ -97,6 +99,15 @@ std::string parameter_text(JsonView value);
 
 /// The code of the selection's filter function. Throws Error "not_found" if `design` lacks it.
 std::string filter_code(const Selection& selection, JsonView design);
+
+/// What a replication does about the documents of a local side. See custody/peer_record.hpp.
+enum class Custody {
+  none,
+  /// It records which of them the peer holds, so that they can be evicted.
+  record,
+  /// It also purges those that a source withdraws from the user.
+  purge_withdrawn,
+};
 
 struct Specification {
   Address source;
@@ -113,6 +124,9 @@ struct Specification {
   bool use_checkpoints = true;
   /// A sequence of the source, to start after when there is no checkpoint.
   Json since_seq;
+  /// Send again what earlier runs were refused, even if the user's rights seem to be the same.
+  bool retry_refused = false;
+  Custody custody = Custody::none;
   /// Tells apart those who replicate between the same URLs, since "localhost" is not the same for all.
   std::string runner;
   /// Where large attachments wait on their way from one server to another. By default, a local end's spool
@@ -142,6 +156,12 @@ Specification reversed(Specification specification);
 /// Covers both ends, their users' names and the selection, but no password or header. A checkpoint's id also
 /// covers the filter's code.
 std::string replication_id(const Specification& specification);
+
+/// Covers the database and the user's name.
+std::string peer_id(const Address& address);
+
+/// What the endpoints are asked for. Under a selector that is every tombstone too: see UnmatchedDeletions.
+Specification with_all_deletions(Specification specification);
 
 Plan make_plan(const Specification& specification);
 

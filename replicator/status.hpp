@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -8,6 +9,8 @@
 #include "support/json.hpp"
 
 namespace coppice::replication {
+
+class RefusedList;
 
 /// Reads a peer's `error` and `reason`, cut to a length that suits a log.
 Error peer_error(JsonView object);
@@ -32,6 +35,8 @@ struct Counters {
   uint64_t doc_write_failures = 0;
   uint64_t bulk_get_attempts = 0;
   uint64_t bulk_get_docs = 0;
+  /// Ours: documents that were purged because the source withdrew them from the user.
+  uint64_t docs_purged = 0;
 
   bool operator==(const Counters&) const = default;
 };
@@ -60,6 +65,8 @@ struct Status {
   Json read_seq;
   Json through_seq;
   Json checkpointed_seq;
+  /// What this run and earlier ones have passed over, as of `through_seq`. Null until both sides are open.
+  std::shared_ptr<const RefusedList> refused;
   /// Why it is retrying, or failed.
   std::optional<Error> error;
   /// Failures since the last success.

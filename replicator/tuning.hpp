@@ -92,8 +92,17 @@ inline constexpr size_t shortest_cut = 8;
 inline constexpr size_t guessed_history = 32;
 inline constexpr size_t few_changes = 100;
 
-/// Refusals that a status lists by id. All are counted, logged and passed to the observer.
+/// Refusals that a checkpoint and a status list by id. The rest are counted, and found again from the feed.
 inline constexpr size_t listed_refusals = 1000;
+inline constexpr size_t listed_refusal_bytes = size_t{128} << 10;
+/// While refusals stand, an idle run asks whether its rights have changed, after waits that double.
+inline constexpr Milliseconds first_rights_check = 1'000;
+inline constexpr Milliseconds longest_rights_check = 60'000;
+
+/// What a database remembers of one peer. Whatever it forgets only keeps a document from being removed.
+inline constexpr size_t pulled_ranges = 4096;
+inline constexpr size_t remembered_pushes = 8;
+inline constexpr size_t waiting_withdrawals = 100'000;
 
 }  // namespace limits
 }  // namespace coppice::replication

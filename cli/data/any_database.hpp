@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "database/read_options.hpp"
+#include "database/rejected.hpp"
 #include "engine/check_report.hpp"
 #include "engine/document_write.hpp"
 #include "support/function_ref.hpp"
@@ -42,6 +43,8 @@ class AnyDatabase {
   virtual void read_winners(WinnerVisitor visit) = 0;
   /// Every leaf with its history, tombstones included.
   virtual void read_leaves(LeafVisitor visit) = 0;
+  /// Every local document.
+  virtual void read_local(FunctionRef<void(const Document&)> visit) = 0;
 
   /// As Database::write.
   virtual std::vector<WriteResult> write(const std::vector<Document>& documents, WriteMode mode) = 0;
@@ -57,6 +60,11 @@ class AnyDatabase {
   virtual void list_conflicts(FunctionRef<bool(JsonView summary)> visit) = 0;
   virtual Json conflict(const std::string& id) = 0;
   virtual RevId resolve(const std::string& id, JsonView resolution) = 0;
+
+  /// As in rejected.hpp.
+  virtual Json list_rejected(const RejectedQuery& query, const RejectedPage& page) = 0;
+  virtual Json replay_rejected(JsonView request) = 0;
+  virtual uint64_t discard_rejected(const RejectedQuery& query) = 0;
 
   /// A CheckReport. It has `"from_outside": true` if the storage itself could not be examined.
   virtual Json check(ProgressLine& progress) = 0;

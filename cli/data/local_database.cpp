@@ -17,6 +17,7 @@ namespace {
 
 /// Each batch costs an fsync, and two are in memory at once.
 constexpr size_t local_batch_bytes = size_t{2} << 20;
+constexpr size_t local_documents_per_read = 100;
 
 Json with_partition(JsonView request, const std::string& partition) {
   std::string text;
@@ -129,6 +130,24 @@ class LocalDatabase : public AnyDatabase {
   Json conflict(const std::string& id) override { return to_json(read_conflict(database_, id)); }
   RevId resolve(const std::string& id, JsonView resolution) override {
     return resolve_conflict(database_, id, Resolution::parse(resolution));
+  }
+
+  void read_local(FunctionRef<void(const Document&)> visit) override {
+    const DocumentReader reader = database_.store().read();
+    for (IdRange range;;) {
+      const std::vector<Document> page = reader.list_local(range, local_documents_per_read);
+      if (page.empty()) return;
+      for (const Document& document : page) visit(document);
+      range.resume_after(page.back().id);
+    }
+  }
+
+  Json list_rejected(const RejectedQuery& query, const RejectedPage& page) override {
+    return coppice::list_rejected(database_, query, page);
+  }
+  Json replay_rejected(JsonView request) override { return coppice::replay_rejected(database_, request); }
+  uint64_t discard_rejected(const RejectedQuery& query) override {
+    return coppice::discard_rejected(database_, query);
   }
 
   Json check(ProgressLine& progress) override {

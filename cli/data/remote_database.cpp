@@ -183,6 +183,31 @@ RevId RemoteDatabase::resolve(const std::string& id, JsonView resolution) {
           .string());
 }
 
+void RemoteDatabase::read_local(FunctionRef<void(const Document&)> visit) {
+  read_rows("/_local_docs?include_docs=true", {}, [&](JsonView row) { visit(parse_document(row["doc"])); });
+}
+
+std::string RemoteDatabase::rejected_path(const RejectedQuery& query) {
+  if (!is_coppice()) throw bad_request("Only a Coppice server keeps the revisions that it refuses.");
+  std::string path = "/_rejected?after=" + percent_encode(query.after);
+  if (query.user) path += "&user=" + percent_encode(*query.user);
+  if (query.id) path += "&id=" + percent_encode(*query.id);
+  return path;
+}
+
+Json RemoteDatabase::list_rejected(const RejectedQuery& query, const RejectedPage& page) {
+  return client_.get(
+      concat(rejected_path(query), "&limit=", page.limit, page.include_docs ? "&include_docs=true" : ""));
+}
+
+Json RemoteDatabase::replay_rejected(JsonView request) {
+  return client_.send("POST", rejected_path({}), std::string(request.text()));
+}
+
+uint64_t RemoteDatabase::discard_rejected(const RejectedQuery& query) {
+  return client_.send("DELETE", rejected_path(query) + "&all=true", "")["discarded"].integer().value_or(0);
+}
+
 Json RemoteDatabase::check(ProgressLine& progress) {
   if (!is_coppice()) return check_from_outside(*this, progress);
   std::string reply;

@@ -20,6 +20,7 @@ class RemoteDatabase : public AnyDatabase {
   ContentPtr attachment(const Document& document, const Attachment& stub) override;
   void read_winners(WinnerVisitor visit) override;
   void read_leaves(LeafVisitor visit) override;
+  void read_local(FunctionRef<void(const Document&)> visit) override;
 
   std::vector<WriteResult> write(const std::vector<Document>& documents, WriteMode mode) override;
   size_t batch_bytes() const override { return replication::Tuning().batch_bytes; }
@@ -31,6 +32,10 @@ class RemoteDatabase : public AnyDatabase {
   void list_conflicts(FunctionRef<bool(JsonView)> visit) override;
   Json conflict(const std::string& id) override;
   RevId resolve(const std::string& id, JsonView resolution) override;
+
+  Json list_rejected(const RejectedQuery& query, const RejectedPage& page) override;
+  Json replay_rejected(JsonView request) override;
+  uint64_t discard_rejected(const RejectedQuery& query) override;
 
   Json check(ProgressLine& progress) override;
   void start_compaction() override;
@@ -50,6 +55,7 @@ class RemoteDatabase : public AnyDatabase {
  private:
   /// Whether the server has `_conflicts` and `_check`.
   bool is_coppice();
+  std::string rejected_path(const RejectedQuery& query);
 
   RemoteClient client_;
   std::optional<bool> is_coppice_;

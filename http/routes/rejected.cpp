@@ -16,11 +16,7 @@ Response list(Context& context) {
   const Database& database = context.database();
   const Request& request = context.request();
   RejectedPage page{.include_docs = request.flag("include_docs")};
-  if (const auto text = request.query("limit")) {
-    const std::optional<size_t> limit = parse_integer<size_t>(*text);
-    if (!limit) throw Error("query_parse_error", "`limit` must be a whole number.");
-    page.limit = *limit;
-  }
+  page.limit = request.count("limit", page.limit);
   return Response::json(Status::ok, list_rejected(database, query_of(request), page));
 }
 

@@ -12,7 +12,8 @@ Json completion_reply(const JobInfo& job) {
   std::string text;
   JsonWriter writer(text);
   writer.begin_object().field("ok", true);
-  if (!job.refusals.empty()) writer.field("refused", job.refusals);
+  job.write_refused(writer);
+  if (job.status.counters.docs_purged > 0) writer.field("docs_purged", job.status.counters.docs_purged);
   if (!job.use_checkpoints) {
     writer.field("use_checkpoints", false).end_object();
     return Json::trusted(std::move(text));

@@ -112,6 +112,13 @@ Response list_jobs(Context& context) {
 
 Response get_job(Context& context) { return one_of(scheduler_of(context).jobs().find(context.param("id"))); }
 
+Response retry_job(Context& context) {
+  replication::Jobs& jobs = scheduler_of(context).jobs();
+  context.request().require_content_type();
+  if (!jobs.retry_refused(context.param("id"))) throw not_found("missing");
+  return Response::ok(Status::accepted);
+}
+
 // The path is a database's name, whose slashes need not be escaped, and then perhaps a document's id.
 Response get_documents(Context& context) {
   replication::DocumentJobs& documents = scheduler_of(context).documents();
@@ -149,6 +156,7 @@ void write_replication_tasks(JsonWriter& writer, Services& services) {
 void add_scheduler_routes(Router& router) {
   router.add(Method::get, "/_scheduler/jobs", Runs::on_pool, list_jobs);
   router.add(Method::get, "/_scheduler/jobs/{id}", Runs::on_pool, get_job);
+  router.add(Method::post, "/_scheduler/jobs/{id}/_retry", Runs::on_pool, retry_job);
   router.add(Method::get, "/_scheduler/docs", Runs::on_pool, get_documents);
   router.add(Method::get, "/_scheduler/docs/{path...}", Runs::on_pool, get_documents);
 }

@@ -79,6 +79,20 @@ bool coppice_sync_wait_for(coppice_sync* sync, coppice_name id, int64_t timeout_
   return guarded(error, [&] { sync_of(sync)->wait_for(name_argument(id, "id"), timeout_ms); });
 }
 
+bool coppice_sync_retry_refused(coppice_sync* sync, coppice_error** error) {
+  return guarded(error, [&] { sync_of(sync)->retry_refused(); });
+}
+
+char* coppice_sync_evict(coppice_sync* sync, const char* selector, coppice_error** error) {
+  return guarded(error, [&] {
+    return give(to_json(sync_of(sync)->evict(Selector(json_argument(selector, "selector")))));
+  });
+}
+
+bool coppice_sync_fetch(coppice_sync* sync, coppice_name id, int64_t timeout_ms, coppice_error** error) {
+  return guarded(error, [&] { sync_of(sync)->fetch(name_argument(id, "id"), timeout_ms); });
+}
+
 bool coppice_sync_set_credentials(coppice_sync* sync, const char* credentials, coppice_error** error) {
   return guarded(error, [&] { sync_of(sync)->set_credentials(json_argument(credentials, "credentials")); });
 }

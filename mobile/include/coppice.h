@@ -225,6 +225,16 @@ COPPICE_API bool coppice_sync_wait(coppice_sync* sync, int64_t timeout_ms, coppi
  * error. */
 COPPICE_API bool coppice_sync_wait_for(coppice_sync* sync, coppice_name id, int64_t timeout_ms,
                                        coppice_error** error);
+/* Sends the refused revisions again, also after the sync has completed. It does not wait. That also happens
+ * by itself when the user's rights on the peer change. */
+COPPICE_API bool coppice_sync_retry_refused(coppice_sync* sync, coppice_error** error);
+/* Removes the local copies of the documents that match a Mango selector, with no tombstone. One that the peer
+ * is not known to hold as it is now stays. It needs no network. Gives the counts {"evicted", "kept"}. */
+COPPICE_API char* coppice_sync_evict(coppice_sync* sync, const char* selector, coppice_error** error);
+/* Copies one document from the peer, whatever the sync's direction and filter, and waits for it. The error
+ * may be "not_found". */
+COPPICE_API bool coppice_sync_fetch(coppice_sync* sync, coppice_name id, int64_t timeout_ms,
+                                    coppice_error** error);
 /* Replaces the options `auth` and `headers`, and connects again, also after a failure. */
 COPPICE_API bool coppice_sync_set_credentials(coppice_sync* sync, const char* credentials,
                                               coppice_error** error);

@@ -260,6 +260,13 @@ class [[nodiscard]] Sync : public Handle<coppice_sync> {
   void wait_for(std::string_view id, std::chrono::milliseconds timeout = no_timeout) const {
     detail::call(coppice_sync_wait_for, get_handle(), detail::name(id), timeout.count());
   }
+  void retry_refused() const { detail::call(coppice_sync_retry_refused, get_handle()); }
+  Value evict(const Value& selector) const {
+    return detail::ask(coppice_sync_evict, get_handle(), detail::json(selector));
+  }
+  void fetch(std::string_view id, std::chrono::milliseconds timeout = no_timeout) const {
+    detail::call(coppice_sync_fetch, get_handle(), detail::name(id), timeout.count());
+  }
   void set_credentials(const Value& credentials) const {
     detail::call(coppice_sync_set_credentials, get_handle(), detail::json(credentials));
   }

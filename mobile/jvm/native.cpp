@@ -175,6 +175,15 @@ COPPICE_NATIVE(void, syncWait)(JNIEnv* env, jclass, jlong sync, jlong timeout) {
 COPPICE_NATIVE(void, syncWaitFor)(JNIEnv* env, jclass, jlong sync, jbyteArray id, jlong timeout) {
   call(env, coppice_sync_wait_for, sync, id, Plain{timeout});
 }
+COPPICE_NATIVE(void, syncRetryRefused)(JNIEnv* env, jclass, jlong sync) {
+  call(env, coppice_sync_retry_refused, sync);
+}
+COPPICE_NATIVE(jbyteArray, syncEvict)(JNIEnv* env, jclass, jlong sync, jbyteArray selector) {
+  return call(env, coppice_sync_evict, sync, selector);
+}
+COPPICE_NATIVE(void, syncFetch)(JNIEnv* env, jclass, jlong sync, jbyteArray id, jlong timeout) {
+  call(env, coppice_sync_fetch, sync, id, Plain{timeout});
+}
 COPPICE_NATIVE(void, syncSetCredentials)(JNIEnv* env, jclass, jlong sync, jbyteArray credentials) {
   call(env, coppice_sync_set_credentials, sync, credentials);
 }

@@ -1,6 +1,7 @@
 #include "replicator/app/sync.hpp"
 
 #include "database/changes.hpp"
+#include "replicator/app/fetch.hpp"
 #include "replicator/app/sync_options.hpp"
 #include "replicator/remote/attachment_origin.hpp"
 #include "support/scope_exit.hpp"
@@ -40,6 +41,10 @@ Sync::Sync(Replicator& replicator, Database database, JsonView options, const Tu
       specification_(parse_sync_options(options, database_, tuning)),
       progress_{.directions = std::vector<Status>(specification_.both_ways ? 2 : 1), .finished = true} {
   add_attachment_origin(specification_);
+  for (size_t index = 0; index < progress_.directions.size(); ++index) {
+    refused_[index] = std::make_shared<const RefusedList>(
+        saved_refusals(database_, index == 0 ? specification_ : reversed(specification_)));
+  }
 }
 
 Sync::~Sync() {
@@ -91,6 +96,13 @@ void Sync::set_credentials(JsonView credentials) {
   });
 }
 
+void Sync::retry_refused() {
+  order([this] {
+    owes_retry_ = is_due_ = true;
+    if (run_) run_->stop();
+  });
+}
+
 void Sync::order(FunctionRef<void()> change) {
   {
     const std::lock_guard lock(mutex_);
@@ -109,25 +121,26 @@ void Sync::start_over() {
 
 void Sync::start_if_due() {
   if (!is_due_ || !progress_.finished || is_suspended_ || is_stopped_) return;
-  run_ = replicator_.start(
-      specification_, {[this](const Progress& progress) { on_progress(progress); },
-                       [this](size_t direction, const Refusal& refusal) { on_refusal(direction, refusal); }});
+  Specification next = specification_;
+  next.retry_refused = owes_retry_;
+  run_ = replicator_.start(std::move(next), {[this](const Progress& progress) { on_progress(progress); }});
   is_due_ = progress_.finished = false;
   for (size_t index = 0; index < progress_.directions.size(); ++index) {
     const Counters last = std::exchange(progress_.directions[index], {}).counters;
     earlier_[index].docs_written += last.docs_written;
     earlier_[index].doc_write_failures += last.doc_write_failures;
+    earlier_[index].docs_purged += last.docs_purged;
   }
 }
 
 void Sync::on_progress(const Progress& progress) {
-  order([&] { progress_ = progress; });
-}
-
-void Sync::on_refusal(size_t direction, const Refusal& refusal) {
-  const std::lock_guard lock(mutex_);
-  if (refusals_.size() == limits::listed_refusals) refusals_.pop_front();
-  refusals_.push_back({direction_name(direction), refusal});
+  order([&] {
+    progress_ = progress;
+    for (size_t index = 0; index < progress.directions.size(); ++index) {
+      if (const auto& refused = progress.directions[index].refused) refused_[index] = refused;
+    }
+    if (activity() == Activity::idle || activity() == Activity::completed) owes_retry_ = false;
+  });
 }
 
 Activity Sync::activity() const {
@@ -163,23 +176,41 @@ Json Sync::status() const {
   JsonWriter writer(text);
   writer.begin_object().field("state", activity_names[static_cast<size_t>(activity())]);
   if (const Error* last = error()) writer.field("error", last->name()).field("reason", last->reason());
+  uint64_t purged = 0;
   for (size_t index = 0; index < progress_.directions.size(); ++index) {
     const Status& status = progress_.directions[index];
+    purged += earlier_[index].docs_purged + status.counters.docs_purged;
     writer.key(direction_name(index)).begin_object();
     writer.field("docs_written", earlier_[index].docs_written + status.counters.docs_written);
     writer.field("doc_write_failures",
                  earlier_[index].doc_write_failures + status.counters.doc_write_failures);
     writer.field("changes_pending", (status.pending ? to_json(*status.pending) : Json()).view()).end_object();
   }
-  writer.key("refused").begin_array();
-  for (const auto& [direction, refusal] : refusals_) {
-    writer.begin_object().field("direction", direction);
-    const Json row = to_json(refusal);
-    for (const JsonMember& member : row.view().members()) writer.field(member);
-    writer.end_object();
-  }
-  writer.end_array().end_object();
+  writer.field("docs_purged", purged);
+  write_refused(writer);
+  writer.end_object();
   return Json::trusted(std::move(text));
+}
+
+void Sync::write_refused(JsonWriter& writer) const {
+  uint64_t unlisted = 0;
+  writer.key("refused").begin_array();
+  for (size_t index = 0; index < progress_.directions.size(); ++index) {
+    unlisted += refused_[index]->unlisted();
+    for (const Refusal& refusal : refused_[index]->rows()) {
+      writer.begin_object().field("direction", direction_name(index));
+      const Json row = to_json(refusal);
+      for (const JsonMember& member : row.view().members()) writer.field(member);
+      writer.end_object();
+    }
+  }
+  writer.end_array();
+  if (unlisted > 0) writer.field("refused_unlisted", unlisted);
+}
+
+Specification Sync::pull() const {
+  const std::lock_guard lock(mutex_);
+  return pushes() ? reversed(specification_) : specification_;
 }
 
 Specification Sync::push() const {
@@ -237,26 +268,43 @@ void Sync::confirm(std::string_view id, Sequence sequence, Deadline deadline) co
   // A filter judges each leaf by itself, so it must stay.
   if (!one.selection.is_filtered()) one.selection = {.doc_ids = to_json(std::vector{id})};
   one.since_seq = to_json(sequence_text(database_.store(), sequence - 1));
+  one.custody = Custody::none;
 
-  bool is_finished = false;
-  std::optional<Error> failure;
+  std::optional<Error> refusal;
+  run_once(std::move(one), deadline, [&](size_t /*direction*/, const Refusal& refused) {
+    if (refused.id == id) refusal = refused.error;
+  });
+  if (refusal) throw std::move(*refusal);
+}
+
+Eviction Sync::evict(const Selector& selector) const {
+  return PeerRecord::open(database_, pull().source)->evict(selector);
+}
+
+void Sync::fetch(std::string_view id, Milliseconds timeout) const {
+  const std::vector ids{std::string(id)};
+  const Status status = run_once(fetch_specification(pull(), ids), deadline_after(timeout), {});
+  const std::vector<Refusal> failures = not_fetched(database_, ids, status);
+  if (!failures.empty()) throw Error(failures.front().error);
+}
+
+Status Sync::run_once(Specification specification, Deadline deadline, OnRefusal on_refusal) const {
+  std::optional<Status> last;
   const auto note_progress = [&](const Progress& progress) {
     const std::lock_guard lock(mutex_);
-    is_finished = progress.finished;
-    if (is_finished && !failure) failure = progress.directions.front().error;
+    if (progress.finished) last = progress.directions.front();
     changed_.notify_all();
   };
-  const auto note_refusal = [&](size_t /*direction*/, const Refusal& refusal) {
-    if (refusal.id == id) failure = refusal.error;
-  };
-  const std::shared_ptr<Replication> run = replicator_.start(std::move(one), {note_progress, note_refusal});
+  const std::shared_ptr<Replication> run =
+      replicator_.start(std::move(specification), {note_progress, std::move(on_refusal)});
   const ScopeExit end([&] {
     run->stop();
     run->wait();
   });
   std::unique_lock lock(mutex_);
-  wait_until(lock, deadline, [&] { return is_finished; });
-  if (failure) throw std::move(*failure);
+  wait_until(lock, deadline, [&] { return last.has_value(); });
+  if (last->error) throw Error(*last->error);
+  return *last;
 }
 
 }  // namespace coppice::replication

@@ -3,10 +3,10 @@
 #include <array>
 #include <chrono>
 #include <condition_variable>
-#include <deque>
 #include <mutex>
 
 #include "replicator/app/unpushed.hpp"
+#include "replicator/custody/peer_record.hpp"
 #include "replicator/replicator.hpp"
 
 namespace coppice::replication {
@@ -35,6 +35,8 @@ class Sync {
   /// These two also try again after a failure. See with_credentials.
   void reconnect();
   void set_credentials(JsonView credentials);
+  /// Sends the refused revisions again, also after it has completed or failed.
+  void retry_refused();
 
   /// As docs/embedding.md describes it.
   Json status() const;
@@ -48,18 +50,22 @@ class Sync {
   /// and what sequence_to_push throws.
   void wait_for(std::string_view id, Milliseconds timeout) const;
 
+  /// See PeerRecord. It needs no network.
+  Eviction evict(const Selector& selector) const;
+  /// Returns once the database holds the document as the peer does. Throws Error "not_found", "timeout", or
+  /// why it was refused.
+  void fetch(std::string_view id, Milliseconds timeout) const;
+
  private:
   using Deadline = std::chrono::steady_clock::time_point;
-  struct ListedRefusal {
-    std::string_view direction;
-    Refusal refusal;
-  };
+  using OnRefusal = decltype(Observer::on_refusal);
 
   void order(FunctionRef<void()> change);
   void on_progress(const Progress& progress);
-  void on_refusal(size_t direction, const Refusal& refusal);
   void confirm(std::string_view id, Sequence sequence, Deadline deadline) const;
+  Status run_once(Specification specification, Deadline deadline, OnRefusal on_refusal) const;
   Specification push() const;
+  Specification pull() const;
 
   // The caller of these holds the mutex.
   void start_if_due();
@@ -68,6 +74,7 @@ class Sync {
   const Error* error() const;
   bool pushes() const { return std::holds_alternative<LocalAddress>(specification_.source); }
   std::string_view direction_name(size_t index) const { return index == 0 && pushes() ? "push" : "pull"; }
+  void write_refused(JsonWriter& writer) const;
   bool has_pushed(Sequence sequence) const;
   void wait_until(std::unique_lock<std::mutex>& lock, Deadline deadline, FunctionRef<bool()> condition) const;
 
@@ -83,7 +90,10 @@ class Sync {
   Progress progress_;
   /// For each direction, what earlier replications wrote and were refused.
   std::array<Counters, 2> earlier_;
-  std::deque<ListedRefusal> refusals_;
+  /// For each direction, the latest that is known.
+  std::array<std::shared_ptr<const RefusedList>, 2> refused_;
+  /// Until a replication has got through all its work.
+  bool owes_retry_ = false;
   /// A replication starts as soon as none is running, unless the sync is suspended.
   bool is_due_ = false;
   bool is_suspended_ = false;

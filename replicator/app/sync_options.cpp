@@ -29,16 +29,18 @@ RemoteAddress parse_peer(const Options& given) {
 Specification parse_sync_options(JsonView options, const Database& database, const Tuning& tuning) {
   const Options given(Json(options), {"url", "direction", "live", "create", "doc_ids", "selector", "filter",
                                       "query_params", "auth", "headers", "proxy", "trusted_roots",
-                                      "pinned_keys", "stream", "lazy_attachments"});
+                                      "pinned_keys", "stream", "lazy_attachments", "keep_withdrawn"});
   const auto direction = static_cast<SyncDirection>(given.choice("direction", {"both", "push", "pull"}));
-  const Specification push{.source = LocalAddress{&database.folder(), database.name(), database.user()},
-                           .target = parse_peer(given),
-                           .both_ways = direction == SyncDirection::both,
-                           .persistence = given.flag("live") ? Persistence::live : Persistence::once,
-                           .selection = Selection::from_json(options),
-                           .create = given.flag("create"),
-                           .lazy_attachments = given.flag("lazy_attachments"),
-                           .tuning = tuning};
+  const Specification push{
+      .source = LocalAddress{&database.folder(), database.name(), database.user()},
+      .target = parse_peer(given),
+      .both_ways = direction == SyncDirection::both,
+      .persistence = given.flag("live") ? Persistence::live : Persistence::once,
+      .selection = Selection::from_json(options),
+      .create = given.flag("create"),
+      .custody = given.flag("keep_withdrawn") ? Custody::record : Custody::purge_withdrawn,
+      .lazy_attachments = given.flag("lazy_attachments"),
+      .tuning = tuning};
   Specification specification = direction == SyncDirection::pull ? reversed(push) : push;
   check_lazy_attachments(specification);
   return specification;

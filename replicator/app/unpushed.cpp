@@ -20,10 +20,7 @@ Json local_checkpoint(const Database& database, const Specification& specificati
 }
 
 ChangesCursor changes_to_push(const Database& database, const Selection& selection, std::string since) {
-  return {database,
-          {.since = std::move(since),
-           .style = selection.winning_revs_only ? ChangesStyle::main_only : ChangesStyle::all_docs,
-           .filter = changes_filter(database, selection)}};
+  return {database, feed_options(database, selection, std::move(since))};
 }
 
 }  // namespace
@@ -49,6 +46,16 @@ Unpushed find_unpushed(const Database& database, const Specification& push, Json
     }
   } while (!cursor.is_caught_up());
   return unpushed;
+}
+
+RefusedList saved_refusals(const Database& database, const Specification& specification) {
+  try {
+    return RefusedList::of(local_checkpoint(database, specification));
+  } catch (const Error& error) {
+    // The checkpoint's id takes the filter's code, which only the peer may have.
+    if (error.name() != "not_found") throw;
+    return {};
+  }
 }
 
 Sequence sequence_to_push(const Database& database, const Specification& push, std::string_view id) {

@@ -16,6 +16,9 @@ struct Unpushed {
 Unpushed find_unpushed(const Database& database, const Specification& push, JsonView through_seq,
                        size_t limit);
 
+/// What a push or a pull had been refused at its last checkpoint.
+RefusedList saved_refusals(const Database& database, const Specification& specification);
+
 /// The document's latest change. Throws Error "not_found", or "filtered" if the push leaves it out.
 Sequence sequence_to_push(const Database& database, const Specification& push, std::string_view id);
 

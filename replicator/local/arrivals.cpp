@@ -1,12 +1,11 @@
 #include "replicator/local/arrivals.hpp"
 
-#include <unordered_map>
-
 #include "database/folder.hpp"
 #include "replicator/tuning.hpp"
 #include "support/digest.hpp"
 #include "support/encoding.hpp"
 #include "support/json_writer.hpp"
+#include "support/shared_by_key.hpp"
 
 namespace coppice::replication {
 namespace {
@@ -16,13 +15,8 @@ constexpr size_t epoch_bytes = 10;
 constexpr size_t arrival_digest_bytes = 15;
 
 // One for the process, since the feed and the writer may belong to different requests or replications.
-struct Registry {
-  std::mutex mutex;
-  std::unordered_map<std::string, std::weak_ptr<Arrivals>> by_key;
-};
-
-Registry& registry() {
-  static Registry instance;
+SharedByKey<Arrivals>& registry() {
+  static SharedByKey<Arrivals> instance;
   return instance;
 }
 
@@ -44,26 +38,15 @@ std::string epoch_of(const Database& database) {
 }
 
 std::shared_ptr<Arrivals> Arrivals::open(const Database& database, std::string_view peer_epoch) {
-  std::string key = key_of(database, peer_epoch);
-  const std::lock_guard lock(registry().mutex);
-  std::weak_ptr<Arrivals>& entry = registry().by_key[key];
-  std::shared_ptr<Arrivals> arrivals = entry.lock();
-  if (!arrivals) entry = arrivals = std::make_shared<Arrivals>(std::move(key));
-  return arrivals;
+  const std::string key = key_of(database, peer_epoch);
+  return registry().find_or_make(key, key);
 }
 
 std::shared_ptr<Arrivals> Arrivals::find(const Database& database, std::string_view peer_epoch) {
-  const std::string key = key_of(database, peer_epoch);
-  const std::lock_guard lock(registry().mutex);
-  const auto entry = registry().by_key.find(key);
-  return entry == registry().by_key.end() ? nullptr : entry->second.lock();
+  return registry().find(key_of(database, peer_epoch));
 }
 
-Arrivals::~Arrivals() {
-  const std::lock_guard lock(registry().mutex);
-  const auto entry = registry().by_key.find(key_);
-  if (entry != registry().by_key.end() && entry->second.expired()) registry().by_key.erase(entry);
-}
+Arrivals::~Arrivals() { registry().forget_if_gone(key_); }
 
 void Arrivals::note(std::string_view id, const RevId& rev) {
   const std::lock_guard lock(mutex_);

@@ -46,20 +46,29 @@ ChangesFilter changes_filter(const Database& database, const Selection& selectio
   return FunctionFilter{selection.filter, filter_request(database, JsonView::trusted(query))};
 }
 
+ChangesOptions feed_options(const Database& database, const Selection& selection, std::string since) {
+  ChangesOptions options{
+      .since = std::move(since),
+      .style = selection.winning_revs_only ? ChangesStyle::main_only : ChangesStyle::all_docs,
+      .filter = changes_filter(database, selection)};
+  return options;
+}
+
 Feed::Feed(const Database& database, const Selection& selection, const ReadChanges& start,
            const Tuning& tuning)
     : database_(database),
-      cursor_(database,
-              {.since = parameter_text(start.since),
-               .style = selection.winning_revs_only ? ChangesStyle::main_only : ChangesStyle::all_docs,
-               .filter = changes_filter(database, selection)}),
+      cursor_(database, feed_options(database, selection, parameter_text(start.since))),
       page_documents_(tuning.batch_documents),
       page_bytes_(tuning.batch_bytes),
       bytes_per_row_(start.carry ? first_guess_of_row_bytes : 1) {
   if (!start.carry) return;
   arrivals_ = Arrivals::open(database, start.target_epoch);
-  if (start.echoes.instance == database.store().identity().instance) echoes_ = start.echoes.sequences;
   settled_ = cursor_.position();
+  // A feed that starts over may be giving back what its reader was told to purge.
+  const bool starts_over =
+      start.since.exists() && settled_ == 0 && !start.since.view().string().starts_with("0-");
+  if (start.echoes.instance == database.store().identity().instance && !starts_over)
+    echoes_ = start.echoes.sequences;
   target_has_history_ = settled_ > 0 || !echoes_.empty();
 }
 
@@ -86,12 +95,13 @@ ChangesPage Feed::next(uint64_t most_bytes) {
       bytes_per_row_ = bytes / batch.rows.size() + 1;
       room -= std::min(room, bytes);
     }
-    if (cursor_.is_caught_up() || room < bytes_per_row_) break;
+    if (cursor_.is_caught_up() || room < bytes_per_row_ || !page.withdrawn.empty()) break;
   }
   page.last_seq = to_json(cursor_.last_seq());
   page.caught_up = cursor_.is_caught_up();
   page.pending = page.caught_up ? 0 : cursor_.pending();
-  idle_ = caught_up_ && page.caught_up && cursor_.position() == page_start;
+  idle_ =
+      caught_up_ && page.caught_up && cursor_.position() == page_start && rows == 0 && page.withdrawn.empty();
   caught_up_ = page.caught_up;
   if (caught_up_) {
     settled_ = cursor_.position();
@@ -122,11 +132,22 @@ std::vector<RevisionRef> Feed::choose_leaves(const ChangesBatch& batch, ChangesP
   std::vector<RevisionRef> leaves;
   leaves.reserve(batch.rows.size());
   const size_t most_leaves = most_batches_carried * batch.reader->batch_size();
+  const bool is_restricted = false;
+  std::vector<bool> echoed;
   for (const Change& row : batch.rows) {
+    echoed.clear();
+    // The reader may since have evicted what it sent, or been told to purge it. So only a row that it made
+    // just now is left out.
+    bool is_left_out = !is_restricted;
     for (const Revision& leaf : row.revisions) {
-      if (arrivals_->take(row.id, leaf.id) || echoes_.contains(leaf.body)) {
+      echoed.push_back(arrivals_->take(row.id, leaf.id) || echoes_.contains(leaf.body));
+      is_left_out = is_left_out && echoed.back() && leaf.body > settled_;
+    }
+    for (size_t index = 0; index < echoed.size(); ++index) {
+      const Revision& leaf = row.revisions[index];
+      if (is_left_out) {
         ++page.echoes;
-      } else if (seems_held(leaf) || leaves.size() >= most_leaves) {
+      } else if (echoed[index] || seems_held(leaf) || leaves.size() >= most_leaves) {
         // One that seems held may not be: the document may have changed again before an earlier page reached
         // it.
         add_listed(page, row.id, leaf.id);

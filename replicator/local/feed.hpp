@@ -7,6 +7,8 @@
 namespace coppice::replication {
 
 ChangesFilter changes_filter(const Database& database, const Selection& selection);
+/// The feed that a replication under this selection reads.
+ChangesOptions feed_options(const Database& database, const Selection& selection, std::string since);
 
 /// A database's changes as pages, for a replication in this process or at the other end of a stream.
 /// It reads the disk, but never waits for a change. One thread at a time may use it.

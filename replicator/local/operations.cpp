@@ -5,6 +5,7 @@
 #include "database/merge/settle.hpp"
 #include "replicator/local/arrivals.hpp"
 #include "replicator/local/claims.hpp"
+#include "replicator/local/rights.hpp"
 #include "support/text.hpp"
 
 namespace coppice::replication {
@@ -78,13 +79,15 @@ std::vector<Revisions> remove_gaps(const Database& database, std::vector<Parcel>
 }  // namespace
 
 Opened describe_database(const Database& database, const Open& open) {
-  return {
+  Opened opened{
       .streams = true,
       .instance = database.store().identity().instance,
       .epoch = epoch_of(database),
       .checkpoint = read_checkpoint(database, open.checkpoint_id),
       .reverse_checkpoint = abridge_checkpoint(read_checkpoint(database, open.reverse_checkpoint_id)),
       .missing_bases = open.side == Side::target ? all_missing_bases(database) : std::vector<Revisions>()};
+  if (open.side == Side::target) opened.rights = rights_of(database, opened.checkpoint);
+  return opened;
 }
 
 void save_checkpoint(const Database& database, const SaveCheckpoint& save) {

@@ -73,6 +73,12 @@ Json abridge_checkpoint(JsonView checkpoint) {
   return Json::trusted(std::move(text));
 }
 
+std::vector<std::string> withdrawn_in(JsonView checkpoint) {
+  std::vector<std::string> ids;
+  for (const JsonView id : checkpoint["withdrawn"].elements()) ids.push_back(id.string());
+  return ids;
+}
+
 CheckpointLog::CheckpointLog(Session session, JsonView source_copy, JsonView target_copy)
     : session_(std::move(session)),
       since_(session_.default_since),
@@ -81,23 +87,31 @@ CheckpointLog::CheckpointLog(Session session, JsonView source_copy, JsonView tar
   const bool target_alone = target_copy["target_only"].is_true();
   earlier_sessions_ =
       shared_history(target_alone ? target_copy : source_copy, target_copy, session_.history_limit - 1);
-  if (!earlier_sessions_.empty()) since_ = Json(earlier_sessions_.front()["recorded_seq"]);
+  if (!earlier_sessions_.empty()) {
+    since_ = Json(earlier_sessions_.front()["recorded_seq"]);
+    earlier_refusals_ = RefusedList::of(target_copy);
+    if (!target_alone) earlier_refusals_.merge(RefusedList::of(source_copy));
+  }
   if (deliveries_.instance != session_.target_instance) deliveries_ = {session_.target_instance, {}};
 }
 
-Json CheckpointLog::document(JsonView through_seq, const Counters& counters, Milliseconds now) const {
+Json CheckpointLog::document(const Reached& reached, Milliseconds now) const {
+  const JsonView through_seq = reached.through_seq;
   std::string text;
   JsonWriter writer(text);
   writer.begin_object().field("session_id", session_.id).field("source_last_seq", through_seq);
   writer.field("replication_id_version", replication_id_version).field("counter", counter_);
   if (!on_source_) writer.field("target_only", true);
   write_deliveries(writer, deliveries_);
+  reached.refused.write_members(writer);
+  if (!reached.withdrawn.empty())
+    writer.field("withdrawn", std::vector(reached.withdrawn.begin(), reached.withdrawn.end()));
 
   writer.key("history").begin_array().begin_object().field("session_id", session_.id);
   writer.field("start_time", http_date(session_.started / 1000)).field("end_time", http_date(now / 1000));
   writer.field("start_last_seq", since_.exists() ? since_.view() : JsonView::trusted("0"));
   writer.field("end_last_seq", through_seq).field("recorded_seq", through_seq);
-  write_counters(writer, counters);
+  write_counters(writer, reached.counters);
   writer.field("counter", counter_).end_object();
   for (const Json& entry : earlier_sessions_) writer.value(entry.view());
   writer.end_array().end_object();

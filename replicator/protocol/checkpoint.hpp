@@ -1,8 +1,10 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
+#include "replicator/protocol/refused_list.hpp"
 #include "replicator/protocol/sequence_ranges.hpp"
 #include "replicator/status.hpp"
 #include "replicator/tuning.hpp"
@@ -39,6 +41,9 @@ struct Deliveries {
 /// What Stamp::of and Deliveries::of read, and no more.
 Json abridge_checkpoint(JsonView checkpoint);
 
+/// The documents that the source withdrew in the last page before a checkpoint.
+std::vector<std::string> withdrawn_in(JsonView checkpoint);
+
 /// The checkpoints of one session.
 class CheckpointLog {
  public:
@@ -56,6 +61,8 @@ class CheckpointLog {
 
   /// Where the session starts. Missing for the beginning.
   const Json& since() const { return since_; }
+  /// What earlier sessions left undelivered. A session that starts over meets all that again by itself.
+  const RefusedList& earlier_refusals() const { return earlier_refusals_; }
   void add_deliveries(const SequenceRanges& sequences) { deliveries_.sequences.add(sequences); }
   /// From now on the target's copy stands alone.
   void source_refused() { on_source_ = false; }
@@ -63,12 +70,19 @@ class CheckpointLog {
 
   /// Starts the next save.
   void advance() { ++counter_; }
-  Json document(JsonView through_seq, const Counters& counters, Milliseconds now) const;
+  struct Reached {
+    JsonView through_seq;
+    const Counters& counters;
+    const RefusedList& refused;
+    std::span<const std::string> withdrawn;
+  };
+  Json document(const Reached& reached, Milliseconds now) const;
 
  private:
   Session session_;
   Json since_;
   std::vector<Json> earlier_sessions_;
+  RefusedList earlier_refusals_;
   uint64_t counter_ = 0;
   Deliveries deliveries_;
   bool on_source_ = true;

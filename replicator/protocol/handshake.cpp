@@ -49,11 +49,17 @@ ReadChanges Handshake::first_feed(Json since) const {
   return {.since = std::move(since),
           .carry = true,
           .echoes = Deliveries::agreed(source_->reverse_checkpoint, target_->reverse_checkpoint),
-          .target_epoch = target_->epoch};
+          .target_epoch = reader()};
 }
 
 Side Handshake::next_side() const {
   return source_ || !(target_ || target_missing_) ? Side::target : Side::source;
+}
+
+// A run without checkpoints is asked to look at everything. It may be after a document that this side sent
+// and has since evicted, so it must not pass for the reader whose echoes are left out.
+std::string Handshake::reader() const {
+  return plan_.use_checkpoints ? target_->epoch : target_->epoch + "-all";
 }
 
 // What first_feed will give if the source's copies turn out to equal the target's.
@@ -62,7 +68,7 @@ ReadChanges Handshake::expected_feed() const {
   return {.since = recorded.exists() ? Json(recorded) : plan_.since_seq,
           .carry = true,
           .echoes = Deliveries::of(target_->reverse_checkpoint),
-          .target_epoch = target_->epoch};
+          .target_epoch = reader()};
 }
 
 }  // namespace coppice::replication

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "replicator/protocol/deletions.hpp"
 #include "replicator/protocol/messages.hpp"
 
 namespace coppice::replication {
@@ -33,6 +34,12 @@ struct Plan {
   /// Where to start without a checkpoint. Missing for the beginning.
   Json since_seq;
   Tuning tuning;
+  /// Sends again at the start what earlier runs were refused.
+  bool retry_refused = false;
+  /// Whether the target acts on what the source withdraws. That needs checkpoints.
+  bool purges_withdrawn = false;
+  /// Set if the source is asked for every tombstone. See UnmatchedDeletions.
+  SelectsTombstone selects_tombstone;
 
   bool is_live() const { return replication::is_live(persistence); }
 };
@@ -56,6 +63,7 @@ class Handshake {
  private:
   Side next_side() const;
   ReadChanges expected_feed() const;
+  std::string reader() const;
 
   const Plan& plan_;
   std::string checkpoint_id_;

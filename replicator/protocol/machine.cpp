@@ -16,7 +16,8 @@ constexpr Milliseconds recheck_interval = 300'000;
 
 }  // namespace
 
-Machine::Machine(Plan plan, std::string seed) : plan_(std::move(plan)), random_state_(std::move(seed)) {}
+Machine::Machine(Plan plan, std::string seed)
+    : plan_(std::move(plan)), random_state_(std::move(seed)), owes_retry_(plan_.retry_refused) {}
 
 Actions Machine::poll(Milliseconds now) {
   advance(now);
@@ -63,6 +64,13 @@ void Machine::reopen() {
   if (!ending_ && session_ && session_->pipeline) close_session();
 }
 
+void Machine::retry_refused() {
+  owes_retry_ = true;
+  paused_until_ = 0;
+  if (session_) session_->retries = false;
+  if (session_ && session_->pipeline && !session_->pipeline->refused().empty()) reopen();
+}
+
 void Machine::advance(Milliseconds now) {
   // A new session waits for the last one's work, lest a late checkpoint land after the copies were read.
   if (!session_ && !ending_ && in_flight_.empty() && now >= paused_until_) {
@@ -81,17 +89,19 @@ void Machine::advance(Milliseconds now) {
 
   if (const auto due = recheck_time(); due && now >= *due) {
     session.checkpoint_due = now;
+    session.rechecking = true;
     queue(Open{.side = Side::target, .checkpoint_id = session.handshake.checkpoint_id()});
   }
   const bool read_all = session.caught_up && !plan_.is_live();
   const bool copied_all = read_all && session.pipeline->is_empty();
-  if (wants_checkpoint && (copied_all || now >= session.checkpoint_due)) begin_checkpoint(now);
+  if (wants_checkpoint && (copied_all || has_unsaved_lists() || now >= session.checkpoint_due))
+    begin_checkpoint(now);
   if (copied_all && !session.saving) {
-    status_.summary = session.log->document(status_.through_seq, tally_.counters, now);
+    status_.summary = checkpoint(status_.through_seq, now);
     status_.error.reset();
     end(Activity::completed, now);
     close_session();
-  } else if (!read_all && !session.reading && session.pipeline->wants_page()) {
+  } else if (!read_all && !session.reading && session.withdrawn.empty() && session.pipeline->wants_page()) {
     session.reading = true;
     queue(session.feed);
   }
@@ -111,15 +121,40 @@ void Machine::continue_handshake(Milliseconds now) {
                                              .target_instance = target.instance,
                                              .history_limit = history},
                       source.checkpoint, target.checkpoint);
-  const Json& since = session.log->since();
-  session.pipeline.emplace(plan_.tuning, tally_, since, source.epoch);
-  session.pipeline->add_missing_bases(target.missing_bases);
-  if (status_.streamed) session.pipeline->use_claims();
+  const Json since = start_pipeline(source, target);
   session.feed = session.handshake.first_feed(since);
   session.source_stamp = Stamp::of(source.checkpoint);
   session.target_stamp = Stamp::of(target.checkpoint);
   session.checkpoint_due = now + plan_.tuning.checkpoint_interval;
-  status_.read_seq = status_.through_seq = status_.checkpointed_seq = since;
+  session.rights_check_due = now + session.rights_check_wait;
+  status_.checkpointed_seq = session.log->since();
+  status_.read_seq = since;
+  show_progress();
+}
+
+// Returns where the feed starts.
+Json Machine::start_pipeline(const Opened& source, const Opened& target) {
+  Session& session = *session_;
+  RefusedList refused = session.log->earlier_refusals();
+  session.saved_refusals = refused.version();
+  session.retries = !refused.empty() && (owes_retry_ || refused.rights() != target.rights);
+  owes_retry_ = session.retries;
+  if (!session.retries) refused.set_rights(target.rights);
+  Json since = session.retries && refused.unlisted() > 0 ? refused.take_unlisted() : session.log->since();
+  session.pipeline.emplace(plan_, tally_, since, source.epoch, std::move(refused));
+  if (status_.streamed) session.pipeline->use_claims();
+  if (session.retries) session.pipeline->retry_refused(target.rights);
+  session.pipeline->add_missing_bases(target.missing_bases);
+  return since;
+}
+
+void Machine::show_progress() {
+  Session& session = *session_;
+  status_.through_seq = session.pipeline->through_seq();
+  const RefusedList& refused = session.pipeline->refused();
+  if (std::exchange(session.shown_refusals, refused.version()) != refused.version())
+    status_.refused = std::make_shared<const RefusedList>(refused);
+  if (session.retries && session.caught_up && session.pipeline->is_empty()) owes_retry_ = false;
 }
 
 void Machine::start_steps(Actions& actions, Milliseconds now) {
@@ -150,15 +185,24 @@ std::optional<Milliseconds> Machine::wake_time(Milliseconds now) const {
 }
 
 std::optional<Milliseconds> Machine::recheck_time() const {
-  if (activity() != Activity::idle || session_->saving || session_->target_stamp.counter == 0)
+  if (activity() != Activity::idle || session_->saving || session_->rechecking ||
+      session_->target_stamp.counter == 0)
     return std::nullopt;
+  if (!session_->pipeline->refused().empty()) return session_->rights_check_due;
   return session_->checkpoint_due + recheck_interval;
 }
 
 // A target that is away is no trouble while there is nothing to send it.
 void Machine::on_recheck(const Outcome& outcome, Milliseconds now) {
+  Session& session = *session_;
+  session.rechecking = false;
+  session.rights_check_wait = std::min(session.rights_check_wait * 2, limits::longest_rights_check);
+  session.rights_check_due = now + session.rights_check_wait;
   if (const auto* opened = std::get_if<Opened>(&outcome)) {
-    if (!session_->target_stamp.is_reached_by(opened->checkpoint)) close_session();
+    const RefusedList& refused = session.pipeline->refused();
+    const bool has_new_rights =
+        !refused.empty() && !opened->rights.empty() && opened->rights != refused.rights();
+    if (has_new_rights || !session.target_stamp.is_reached_by(opened->checkpoint)) close_session();
   } else if (const auto& failure = std::get<Failure>(outcome);
              failure.kind == FailureKind::missing_database) {
     restart(failure, now);
@@ -182,13 +226,14 @@ void Machine::on_success(const Step& step, Outcome outcome, Milliseconds now) {
   }
   if (auto* page = std::get_if<ChangesPage>(&outcome)) {
     on_page(std::move(*page));
-  } else if (std::holds_alternative<Saved>(outcome)) {
+  } else if (const auto* saved = std::get_if<Saved>(&outcome)) {
+    tally_.counters.docs_purged += saved->purged;
     on_saved(std::get<SaveCheckpoint>(*step.request), now);
   } else {
     if (const auto* stored = std::get_if<Stored>(&outcome)) session.log->add_deliveries(stored->sequences);
     session.pipeline->complete(step, std::move(outcome));
   }
-  status_.through_seq = session.pipeline->through_seq();
+  show_progress();
   if (session.caught_up && session.pipeline->is_empty() && !has_unsaved_progress()) restarts_ = 0;
 }
 
@@ -198,14 +243,12 @@ void Machine::on_page(ChangesPage page) {
   session.caught_up = page.caught_up;
   session.feed.since = status_.read_seq = page.last_seq;
   status_.pending = page.pending;
+  if (plan_.purges_withdrawn) session.withdrawn = std::move(page.withdrawn);
   session.pipeline->add_page(std::move(page));
 }
 
 void Machine::on_failure(Step step, const Failure& failure, Milliseconds now) {
-  if (step.batch != 0 && session_->pipeline->work_around(step, failure)) {
-    status_.through_seq = session_->pipeline->through_seq();
-    return;
-  }
+  if (step.batch != 0 && session_->pipeline->work_around(step, failure)) return show_progress();
   if (forgives(step, failure)) return repeat(std::move(step));
   const bool is_transient = failure.kind == FailureKind::transient;
   const auto* save = std::get_if<SaveCheckpoint>(step.request.get());
@@ -282,6 +325,9 @@ Milliseconds Machine::back_off(unsigned failures, Milliseconds ceiling) {
 
 bool Machine::has_unsaved_progress() const {
   if (!plan_.use_checkpoints || !session_->pipeline) return false;
+  if (has_unsaved_lists()) return true;
+  // A run that went back to the beginning has no sequence to save yet.
+  if (!status_.through_seq.exists()) return false;
   // Equal text is surely the same place. Different text may be too, and then the save is only needless.
   if (status_.through_seq == status_.checkpointed_seq) return false;
   const bool source_is_empty =
@@ -291,17 +337,35 @@ bool Machine::has_unsaved_progress() const {
   return plan_.is_live() || !only_echoes || tally_.echoes > limits::echoes_without_checkpoint;
 }
 
+// These are saved as soon as the work in hand is done, since others wait for them.
+bool Machine::has_unsaved_lists() const {
+  const Pipeline& pipeline = *session_->pipeline;
+  return pipeline.is_empty() && status_.through_seq.exists() &&
+         (!session_->withdrawn.empty() || pipeline.refused().version() != session_->saved_refusals);
+}
+
 void Machine::begin_checkpoint(Milliseconds now) {
-  session_->saving = status_.through_seq;
-  session_->log->advance();
-  save_checkpoint(session_->log->is_kept_on_source() ? Side::source : Side::target, now);
+  Session& session = *session_;
+  session.saved_refusals = session.pipeline->refused().version();
+  session.saving = status_.through_seq;
+  session.log->advance();
+  save_checkpoint(session.log->is_kept_on_source() ? Side::source : Side::target, now);
+}
+
+Json Machine::checkpoint(JsonView through_seq, Milliseconds now) const {
+  const Session& session = *session_;
+  const bool is_past_withdrawals =
+      session.pipeline->is_empty() && through_seq.text() == status_.read_seq.text();
+  return session.log->document({through_seq, tally_.counters, session.pipeline->refused(),
+                                is_past_withdrawals ? session.withdrawn : std::span<const std::string>()},
+                               now);
 }
 
 void Machine::save_checkpoint(Side side, Milliseconds now) {
   Session& session = *session_;
   queue(SaveCheckpoint{.side = side,
                        .id = session.handshake.checkpoint_id(),
-                       .checkpoint = session.log->document(*session.saving, tally_.counters, now),
+                       .checkpoint = checkpoint(*session.saving, now),
                        .previous = side == Side::source ? session.source_stamp : session.target_stamp});
 }
 
@@ -313,6 +377,7 @@ void Machine::on_saved(const SaveCheckpoint& save, Milliseconds now) {
     return queue(SaveCheckpoint{Side::target, save.id, save.checkpoint, session.target_stamp});
   }
   session.target_stamp = Stamp::of(save.checkpoint);
+  if (save.checkpoint["withdrawn"].exists()) session.withdrawn.clear();
   status_.checkpointed_seq = *std::exchange(session.saving, std::nullopt);
   session.checkpoint_due = now + plan_.tuning.checkpoint_interval;
   restarts_ = 0;

@@ -45,6 +45,8 @@ class Machine {
   void resume();
   /// Compares the checkpoints again, because a peer may have been restored.
   void reopen();
+  /// Sends the refused revisions again, now or as soon as it can.
+  void retry_refused();
 
   /// As of the last poll. It is final only once all work has been completed.
   const Status& status() const { return status_; }
@@ -62,6 +64,16 @@ class Machine {
     ReadChanges feed;
     bool reading = false;
     bool caught_up = false;
+    /// By the last page. The next is not read until a checkpoint has carried them to the target.
+    std::vector<std::string> withdrawn;
+    /// Versions of the pipeline's RefusedList: in the status, and in the last checkpoint that was begun.
+    std::optional<uint64_t> shown_refusals;
+    uint64_t saved_refusals = 0;
+    /// Whether this session began by sending the refused revisions again.
+    bool retries = false;
+    bool rechecking = false;
+    Milliseconds rights_check_wait = limits::first_rights_check;
+    Milliseconds rights_check_due = 0;
 
     Stamp source_stamp;
     Stamp target_stamp;
@@ -77,13 +89,15 @@ class Machine {
 
   void advance(Milliseconds now);
   void continue_handshake(Milliseconds now);
+  Json start_pipeline(const Opened& source, const Opened& target);
+  void show_progress();
   void start_steps(Actions& actions, Milliseconds now);
   std::optional<Milliseconds> wake_time(Milliseconds now) const;
   Activity activity() const;
 
   void on_success(const Step& step, Outcome outcome, Milliseconds now);
   void on_page(ChangesPage page);
-  /// When an idle live run should look whether the target still has its checkpoint.
+  /// When an idle live run should look whether the target still has its checkpoint, and the same rights.
   std::optional<Milliseconds> recheck_time() const;
   void on_recheck(const Outcome& outcome, Milliseconds now);
   void on_failure(Step step, const Failure& failure, Milliseconds now);
@@ -94,6 +108,8 @@ class Machine {
   Milliseconds back_off(unsigned failures, Milliseconds ceiling);
 
   bool has_unsaved_progress() const;
+  bool has_unsaved_lists() const;
+  Json checkpoint(JsonView through_seq, Milliseconds now) const;
   void begin_checkpoint(Milliseconds now);
   void save_checkpoint(Side side, Milliseconds now);
   void on_saved(const SaveCheckpoint& save, Milliseconds now);
@@ -120,6 +136,8 @@ class Machine {
   unsigned restarts_ = 0;
   bool disconnect_ = false;
   bool reconnected_ = false;
+  /// Until a session has finished the retry that was asked for.
+  bool owes_retry_;
 };
 
 }  // namespace coppice::replication

@@ -9,6 +9,8 @@ namespace {
 constexpr uint64_t document_overhead = 100;
 constexpr uint64_t revision_bytes = 35;
 
+constexpr const char* vanished_reason = "The source no longer has this revision.";
+
 FailureKind kind_of(const Error& error) {
   const std::string& name = error.name();
   // Compaction took the attachment of a revision that was replaced while it waited. A new session reads anew.
@@ -66,8 +68,10 @@ Failure current_failure() {
 }
 
 Refusal vanished(std::string id, RevId rev) {
-  return {std::move(id), std::move(rev), not_found("The source no longer has this revision.")};
+  return {std::move(id), std::move(rev), not_found(vanished_reason)};
 }
+
+bool has_vanished(const Refusal& refusal) { return refusal.error.reason() == vanished_reason; }
 
 Error diverged_error() {
   return {"diverged", "The database was restarted, restored or recreated during the replication."};

@@ -74,6 +74,8 @@ struct ChangesPage {
   bool caught_up = false;
   /// The next page must not be read until this one, and all before it, are on the target.
   bool holds_back_next = false;
+  /// Documents that the user may no longer see, as of the end of the page.
+  std::vector<std::string> withdrawn;
 };
 
 struct Open {
@@ -94,6 +96,9 @@ struct Opened {
   Json reverse_checkpoint;
   /// From a target: as in Stored, for the conflicts that already stand.
   std::vector<Revisions> missing_bases;
+  /// From a target: text that changes when it may judge the user's revisions otherwise. It may be left empty
+  /// while its checkpoint lists no refusals.
+  std::string rights;
 };
 
 /// Asks the target which of these it lacks.
@@ -163,7 +168,10 @@ struct SaveCheckpoint {
   Json checkpoint;
   Stamp previous;
 };
-struct Saved {};
+struct Saved {
+  /// The withdrawn documents that a local database purged once the checkpoint was safe.
+  uint64_t purged = 0;
+};
 
 enum class FailureKind {
   /// A lost connection, a busy or broken server, or a reply that made no sense.
@@ -202,6 +210,7 @@ Failure current_failure();
 
 /// For a revision that the source listed, but no longer has.
 Refusal vanished(std::string id, RevId rev);
+bool has_vanished(const Refusal& refusal);
 
 /// The Error for FailureKind::diverged.
 Error diverged_error();

@@ -48,13 +48,15 @@ bool is_for_bases(const Request& request) {
 
 }  // namespace
 
-Pipeline::Pipeline(const Tuning& tuning, Tally& tally, Json since, std::string source_epoch)
-    : tuning_(tuning),
+Pipeline::Pipeline(const Plan& plan, Tally& tally, Json since, std::string source_epoch, RefusedList refused)
+    : tuning_(plan.tuning),
       tally_(tally),
       through_seq_(std::move(since)),
       source_epoch_(std::move(source_epoch)),
-      store_bytes_(tuning.batch_bytes),
-      fetch_documents_(tuning.batch_documents) {}
+      selects_tombstone_(plan.selects_tombstone),
+      refused_(std::move(refused)),
+      store_bytes_(tuning_.batch_bytes),
+      fetch_documents_(tuning_.batch_documents) {}
 
 bool Pipeline::wants_page() const {
   if (holding_back_) return batches_.empty();
@@ -68,6 +70,9 @@ void Pipeline::add_page(ChangesPage page) {
   holding_back_ = page.holds_back_next;
   tally_.echoes += page.echoes;
   tally_.counters.missing_checked += page.echoes + page.carried.size() + count_revisions(page.listed);
+  for (const Revisions& listed : page.listed) refused_.forget(listed.id);
+  for (const Parcel& parcel : page.carried) refused_.forget(parcel.document.id);
+  parked_bytes_ += batches_[batch].deletions.set_aside(page.carried, selects_tombstone_);
   if (!page.listed.empty()) queue(batch, Diff{std::move(page.listed)});
   queue_stores(batch, {.parcels = std::move(page.carried), .unchecked = true});
   pass_if_finished(batch);
@@ -77,6 +82,19 @@ void Pipeline::add_missing_bases(std::vector<Revisions> bases) {
   if (bases.empty()) return;
   batches_[++pages_].last_seq = through_seq_;
   queue_base_fetches(pages_, std::move(bases));
+}
+
+void Pipeline::retry_refused(std::string rights) {
+  batches_[++pages_] = {.last_seq = through_seq_, .retry_rights = std::move(rights)};
+  refused_.begin_retry();
+  Diff diff;
+  for (Refusal& refusal : refused_.rows()) {
+    if (diff.changes.empty() || diff.changes.back().id != refusal.id) diff.changes.push_back({refusal.id});
+    diff.changes.back().revs.push_back(std::move(refusal.rev));
+  }
+  tally_.counters.missing_checked += count_revisions(diff.changes);
+  if (!diff.changes.empty()) queue(pages_, std::move(diff));
+  pass_if_finished(pages_);
 }
 
 // Storing frees memory and spooled files, so it goes first.
@@ -161,6 +179,8 @@ bool Pipeline::work_around(const Step& step, const Failure& failure) {
 }
 
 void Pipeline::on_missing(uint64_t batch, Missing missing) {
+  if (const UnmatchedDeletions& deletions = batches_.at(batch).deletions; deletions.is_asked())
+    return queue_stores(batch, {.parcels = deletions.wanted_by(missing)});
   tally_.counters.missing_found += count_revisions(missing.changes);
   queue_fetches(batch, std::move(missing.changes));
 }
@@ -173,6 +193,11 @@ void Pipeline::on_fetched(const Step& step, Fetched fetched) {
     tally_.counters.bulk_get_attempts += read + count_revisions(fetched.separate);
     tally_.counters.bulk_get_docs += read;
   }
+  if (Batch& batch = batches_.at(step.batch); batch.retry_rights) {
+    keep_only_retried(fetched);
+  } else {
+    parked_bytes_ += batch.deletions.set_aside(fetched.parcels, selects_tombstone_);
+  }
   if (fetch.alone && fetch.changes[0].possible_ancestors.empty()) refuse_stubs(fetched.parcels);
   for (Parcel& parcel : fetched.incomplete) queue_cargo(step.batch, std::move(parcel));
   for (Refusal& refusal : fetched.refusals) refuse(std::move(refusal));
@@ -180,6 +205,16 @@ void Pipeline::on_fetched(const Step& step, Fetched fetched) {
   if (!fetched.remaining.empty())
     queue(step.batch, Fetch{std::move(fetched.remaining), fetch.alone && !fetch.incomplete});
   queue_stores(step.batch, {.parcels = std::move(fetched.parcels)});
+}
+
+// A revision that has replaced a refused one is for the feed to judge, since it may not pass the filter.
+void Pipeline::keep_only_retried(Fetched& fetched) const {
+  const auto is_later = [&](const Parcel& parcel) {
+    return !refused_.lists(parcel.document.id, parcel.document.rev());
+  };
+  std::erase_if(fetched.parcels, is_later);
+  std::erase_if(fetched.incomplete, is_later);
+  std::erase_if(fetched.refusals, has_vanished);
 }
 
 // These were asked for in full, so asking again would never end.
@@ -411,6 +446,7 @@ void Pipeline::enqueue(Step step) {
 
 void Pipeline::refuse(Refusal refusal) {
   ++tally_.counters.doc_write_failures;
+  refused_.add(refusal, through_seq_);
   tally_.refusals.push_back(std::move(refusal));
 }
 
@@ -427,13 +463,21 @@ void Pipeline::close(const Step& step) {
   pass_if_finished(step.batch);
 }
 
-// Any number of batches may finish behind one that has not, so each leaves its end to the one before it.
+// Any number of batches may finish behind one that has not, so each leaves its end to the one before it. Only
+// one with deletions to ask about stays, until it is the first.
 void Pipeline::pass_if_finished(uint64_t batch) {
-  const auto finished = batches_.find(batch);
-  if (finished->second.open_steps > 0) return;
-  Json& reached = finished == batches_.begin() ? through_seq_ : std::prev(finished)->second.last_seq;
-  reached = std::move(finished->second.last_seq);
-  batches_.erase(finished);
+  for (auto next = batches_.find(batch); next != batches_.end() && next->second.open_steps == 0;) {
+    Batch& finished = next->second;
+    const bool is_first = next == batches_.begin();
+    if (finished.deletions.has_question()) {
+      if (is_first) queue(next->first, finished.deletions.take_question());
+      return;
+    }
+    if (finished.retry_rights) refused_.end_retry(std::move(*finished.retry_rights));
+    parked_bytes_ -= finished.deletions.weight();
+    (is_first ? through_seq_ : std::prev(next)->second.last_seq) = std::move(finished.last_seq);
+    next = batches_.erase(next);
+  }
 }
 
 }  // namespace coppice::replication

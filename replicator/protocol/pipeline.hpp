@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "replicator/protocol/contents_in_transit.hpp"
+#include "replicator/protocol/handshake.hpp"
 #include "replicator/protocol/link_share.hpp"
 
 namespace coppice::replication {
@@ -24,7 +25,7 @@ struct Tally {
 class Pipeline {
  public:
   /// Both references must outlive it.
-  Pipeline(const Tuning& tuning, Tally& tally, Json since, std::string source_epoch);
+  Pipeline(const Plan& plan, Tally& tally, Json since, std::string source_epoch, RefusedList refused);
 
   /// For the streamed form: attachments are offered by hash before they are sent.
   void use_claims() { by_hash_ = true; }
@@ -33,6 +34,8 @@ class Pipeline {
   void add_page(ChangesPage page);
   /// Before the first page: asks the source for bases that the target lacked when it was opened.
   void add_missing_bases(std::vector<Revisions> bases);
+  /// Likewise: offers the listed refusals again, to a target that now has these Opened::rights.
+  void retry_refused(std::string rights);
 
   /// The next step that the limits allow. It must come back through one of the three functions below.
   std::optional<Step> take_step();
@@ -48,6 +51,8 @@ class Pipeline {
   bool is_empty() const { return batches_.empty(); }
   /// The end of the last page that, like all before it, is finished.
   const Json& through_seq() const { return through_seq_; }
+  /// Every revision up to there that is not on the target, and perhaps some later ones.
+  const RefusedList& refused() const { return refused_; }
 
  private:
   struct Batch {
@@ -55,6 +60,9 @@ class Pipeline {
     size_t open_steps = 0;
     /// Those among them that are not heavy.
     size_t light_steps = 0;
+    UnmatchedDeletions deletions;
+    /// Set for the batch that retries refusals.
+    std::optional<std::string> retry_rights;
   };
 
   struct Lane {
@@ -73,6 +81,7 @@ class Pipeline {
 
   void on_missing(uint64_t batch, Missing missing);
   void on_fetched(const Step& step, Fetched fetched);
+  void keep_only_retried(Fetched& fetched) const;
   void refuse_stubs(std::vector<Parcel>& parcels);
   void on_bases_fetched(uint64_t batch, Fetched fetched);
   void on_stored(const Step& step, Stored stored);
@@ -101,6 +110,8 @@ class Pipeline {
   Tally& tally_;
   Json through_seq_;
   std::string source_epoch_;
+  const SelectsTombstone& selects_tombstone_;
+  RefusedList refused_;
 
   std::map<uint64_t, Batch> batches_;
   uint64_t pages_ = 0;

@@ -2,27 +2,33 @@
 
 #include <algorithm>
 
-#include "replicator/tuning.hpp"
 #include "support/json_writer.hpp"
 
 namespace coppice::replication {
 
 SequenceRanges SequenceRanges::from_json(JsonView json) {
   SequenceRanges ranges;
-  for (const JsonView run : json.elements()) {
-    std::vector<int64_t> ends;
-    for (const JsonView end : run.elements()) ends.push_back(end.integer().value_or(0));
-    if (ends.size() == 2 && ends[0] > 0 && ends[0] <= ends[1]) ranges.add(ends[0], ends[1]);
-  }
+  ranges.add_json(json);
   return ranges;
 }
 
+void SequenceRanges::add_json(JsonView json) {
+  for (const JsonView run : json.elements()) {
+    std::vector<int64_t> ends;
+    for (const JsonView end : run.elements()) ends.push_back(end.integer().value_or(0));
+    if (ends.size() == 2 && ends[0] > 0 && ends[0] <= ends[1]) add(ends[0], ends[1]);
+  }
+}
+
 void SequenceRanges::add(Sequence first, Sequence last) {
-  const auto begin = std::find_if(runs_.begin(), runs_.end(), [&](Run run) { return run.last + 1 >= first; });
+  const auto begin =
+      std::partition_point(runs_.begin(), runs_.end(), [&](Run run) { return run.last + 1 < first; });
   const auto end = std::find_if(begin, runs_.end(), [&](Run run) { return run.first > last + 1; });
   if (begin == end) {
     runs_.insert(begin, {first, last});
-    if (runs_.size() > limits::delivered_ranges) runs_.erase(runs_.begin());
+    if (runs_.size() <= most_runs_) return;
+    runs_.erase(std::min_element(runs_.begin(), runs_.begin() + static_cast<ptrdiff_t>(most_runs_ / 2),
+                                 [](Run a, Run b) { return a.last - a.first < b.last - b.first; }));
     return;
   }
   *begin = {std::min(first, begin->first), std::max(last, (end - 1)->last)};
@@ -34,8 +40,9 @@ void SequenceRanges::add(const SequenceRanges& other) {
 }
 
 bool SequenceRanges::contains(Sequence sequence) const {
-  return std::any_of(runs_.begin(), runs_.end(),
-                     [&](Run run) { return run.first <= sequence && sequence <= run.last; });
+  const auto run =
+      std::partition_point(runs_.begin(), runs_.end(), [&](Run each) { return each.last < sequence; });
+  return run != runs_.end() && run->first <= sequence;
 }
 
 void SequenceRanges::write_json(JsonWriter& writer) const {

@@ -3,18 +3,23 @@
 #include <vector>
 
 #include "engine/rev_tree.hpp"
+#include "replicator/tuning.hpp"
 #include "support/json.hpp"
 
 namespace coppice::replication {
 
-/// A set of one Coppice database's sequences, as runs. Past its limit of runs it forgets the earliest.
+/// A set of one Coppice database's sequences, as runs. Past its limit of runs it forgets the shortest of the
+/// earlier half.
 class SequenceRanges {
  public:
+  SequenceRanges() = default;
+  explicit SequenceRanges(size_t most_runs) : most_runs_(most_runs) {}
   /// Takes what write_json wrote, and leaves out anything else.
   static SequenceRanges from_json(JsonView json);
 
   void add(Sequence first, Sequence last);
   void add(const SequenceRanges& other);
+  void add_json(JsonView json);
   bool contains(Sequence sequence) const;
   bool empty() const { return runs_.empty(); }
 
@@ -28,6 +33,7 @@ class SequenceRanges {
     bool operator==(const Run&) const = default;
   };
 
+  size_t most_runs_ = limits::delivered_ranges;
   std::vector<Run> runs_;
 };
 

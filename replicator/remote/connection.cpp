@@ -113,7 +113,7 @@ Milliseconds Connection::heartbeat() const {
 }
 
 Task<std::shared_ptr<Transfer>> Connection::follow_redirects(const Call& call, std::string credentials) {
-  std::string location = address_.url + call.path;
+  std::string location = (call.to_server ? server_url() : address_.url) + call.path;
   bool trusted = true;
   for (unsigned hops = 0; hops <= limits::redirects; ++hops) {
     HttpRequest request{.method = std::string(call.method),
@@ -156,7 +156,7 @@ Task<> Connection::sign_in() {
   cookie_.clear();
   const Login& login = *address_.login;
   HttpRequest request{.method = "POST",
-                      .url = address_.url.substr(0, address_.url.rfind('/')) + "/_session",
+                      .url = server_url() + "/_session",
                       .headers = address_.headers,
                       .body = Payload(concat("name=", percent_encode(login.name),
                                              "&password=", percent_encode(login.password)))};

@@ -18,6 +18,8 @@ struct Call {
   bool is_sent_once = false;
   /// Asks for the reply's body from this byte on.
   uint64_t range_start = 0;
+  /// The path is appended to the server's URL instead.
+  bool to_server = false;
 };
 
 /// A reply, read whole.
@@ -64,6 +66,7 @@ class Connection {
   Task<std::shared_ptr<Transfer>> follow_redirects(const Call& call, std::string credentials);
   std::shared_ptr<Transfer> transfer(HttpRequest request);
   Task<> sign_in();
+  std::string server_url() const { return address_.url.substr(0, address_.url.rfind('/')); }
   bool has_session() const { return !cookie_.empty(); }
   std::string credentials(const Call& call) const;
 

@@ -5,6 +5,8 @@
 #include "engine/document_multipart.hpp"
 #include "replicator/protocol/cargo.hpp"
 #include "replicator/remote/download.hpp"
+#include "support/digest.hpp"
+#include "support/encoding.hpp"
 #include "support/json_writer.hpp"
 
 namespace coppice::replication {
@@ -13,6 +15,10 @@ namespace {
 // A sound server ends a waiting feed early only now and then, as when it stops.
 constexpr Milliseconds shortest_wait = 1000;
 constexpr unsigned most_hasty_feeds = 3;
+
+/// Paths, and the member of each reply that counts, if not all of it.
+constexpr std::pair<std::string_view, std::string_view> parts_of_rights[] = {
+    {"/_session", "userCtx"}, {"/_security", ""}, {"/_design_docs", "rows"}};
 
 /// Whether a 401 or 403 is `validate_doc_update`'s verdict on one document, rather than on the user.
 std::optional<Error> verdict_on_document(const Reply& reply) {
@@ -89,7 +95,21 @@ Task<Opened> CouchEndpoint::answer(const Open& open) {
   } catch (const Failure& failure) {
     if (failure.kind != FailureKind::denied || open.side == Side::target) throw;
   }
+  if (open.side == Side::target && opened.checkpoint["refused"].exists())
+    opened.rights = co_await read_rights();
   co_return std::move(opened);
+}
+
+// What a validation function is given, and the functions' revisions. A part that is withheld counts as such.
+Task<std::string> CouchEndpoint::read_rights() {
+  std::string rights;
+  for (const auto& [path, member] : parts_of_rights) {
+    const Call call{.path = std::string(path), .to_server = path == "/_session"};
+    const Reply reply = co_await connection_.exchange(call);
+    const std::optional<Json> json = reply.is_success() ? Json::try_parse(reply.body) : std::nullopt;
+    if (json) rights += member.empty() ? json->text() : (*json)[member].text();
+  }
+  co_return to_hex(digest(DigestKind::md5, rights));
 }
 
 Task<> CouchEndpoint::create() {

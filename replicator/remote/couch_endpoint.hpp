@@ -36,6 +36,7 @@ class CouchEndpoint final : public Endpoint {
   Task<std::invoke_result_t<Reader, JsonView>> read_json(const Reply& reply, Reader reader);
   /// Missing if there is none.
   Task<Json> get_document(std::string id);
+  Task<std::string> read_rights();
   Task<> ensure_full_commit();
   void require_progress(const ChangesQuery& query, const ChangesPage& page, Milliseconds asked_at);
   Task<std::optional<BulkResult>> bulk_get(const std::vector<Revisions>& wanted, AttachmentForm form,

@@ -100,6 +100,7 @@ JobRequest JobRequest::parse(JsonView request, Folder& folder, const ReadSetting
       .create = boolean_member(request, "create_target"),
       .create_params = Json(request["create_target_params"]),
       .use_checkpoints = boolean_member(request, "use_checkpoints", usually_checkpoints),
+      .retry_refused = boolean_member(request, "retry_refused"),
       .runner = folder.engine().uuid(),
       .spool_folder = folder.engine().spool_folder(),
       .keeper = &folder,
@@ -111,6 +112,10 @@ JobRequest JobRequest::parse(JsonView request, Folder& folder, const ReadSetting
   specification.source = parse_address(request["source"], &folder);
   specification.target = parse_address(request["target"], &folder);
   check_lazy_attachments(specification);
+  // Only a source on another server withdraws documents. A push to it shows which local edits it holds.
+  const bool keeps_withdrawn = boolean_member(request, "keep_withdrawn");
+  if (specification.source.index() != specification.target.index() && !keeps_withdrawn)
+    specification.custody = Custody::purge_withdrawn;
   read_proxy(request, "source_proxy", specification.source);
   read_proxy(request, "target_proxy", specification.target);
   if (!request["since_seq"].is_null()) specification.since_seq = Json(request["since_seq"]);

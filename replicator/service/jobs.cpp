@@ -50,7 +50,14 @@ void JobInfo::write_statistics(JsonWriter& writer) const {
   writer.field("checkpointed_source_seq", sequence_or_zero(status.checkpointed_seq));
   writer.field("source_seq", sequence_or_zero(status.read_seq))
       .field("through_seq", sequence_or_zero(status.through_seq));
-  if (!refusals.empty()) writer.field("refused", refusals);
+  if (counters.docs_purged > 0) writer.field("docs_purged", counters.docs_purged);
+  write_refused(writer);
+}
+
+void JobInfo::write_refused(JsonWriter& writer) const {
+  if (!status.refused || status.refused->empty()) return;
+  writer.field("refused", status.refused->rows());
+  if (status.refused->unlisted() > 0) writer.field("refused_unlisted", status.refused->unlisted());
 }
 
 std::string explain(const Error& error) { return concat(error.name(), ": ", error.reason()); }
@@ -66,11 +73,9 @@ std::optional<JobOrigin> Jobs::start(JobRequest request, JobOrigin origin, Done 
 
   const auto job = std::make_shared<Job>(Job{describe_job(request, std::move(origin))});
   if (done) job->waiters.push_back(std::move(done));
-  job->replication =
-      replicator_.start(std::move(request.specification),
-                        {.on_progress = [this, job](const Progress& progress) { on_progress(job, progress); },
-                         .on_refusal = [this, job](size_t /*direction*/,
-                                                   const Refusal& refusal) { on_refusal(*job, refusal); }});
+  job->replication = replicator_.start(
+      std::move(request.specification),
+      {.on_progress = [this, job](const Progress& progress) { on_progress(job, progress); }});
   jobs_.emplace(request.id, job);
   return std::nullopt;
 }
@@ -81,6 +86,14 @@ bool Jobs::cancel(std::string_view id) {
   if (found == jobs_.end()) return false;
   if (const auto replication = found->second->replication.lock()) replication->stop();
   jobs_.erase(found);
+  return true;
+}
+
+bool Jobs::retry_refused(std::string_view id) {
+  const std::lock_guard lock(mutex_);
+  const auto found = jobs_.find(id);
+  if (found == jobs_.end()) return false;
+  if (const auto replication = found->second->replication.lock()) replication->retry_refused();
   return true;
 }
 
@@ -113,11 +126,6 @@ void Jobs::on_progress(const std::shared_ptr<Job>& job, const Progress& progress
     jobs_.erase(listed);
   lock.unlock();
   for (const Done& done : std::exchange(job->waiters, {})) done(info);
-}
-
-void Jobs::on_refusal(Job& job, const Refusal& refusal) {
-  const std::lock_guard lock(mutex_);
-  if (job.info.refusals.size() < limits::listed_refusals) job.info.refusals.push_back(refusal);
 }
 
 }  // namespace coppice::replication

@@ -38,11 +38,11 @@ struct JobInfo {
   Status status;
   /// Newest first.
   std::deque<JobEvent> history;
-  /// The first limits::listed_refusals.
-  std::vector<Refusal> refusals;
 
-  /// CouchDB's statistics, as members of an object that is open, and `refused` if any were.
+  /// CouchDB's statistics, as members of an object that is open, and what write_refused adds.
   void write_statistics(JsonWriter& writer) const;
+  /// `refused` and `refused_unlisted`, if there are any.
+  void write_refused(JsonWriter& writer) const;
 };
 
 /// "name: reason"
@@ -65,6 +65,8 @@ class Jobs {
   std::optional<JobOrigin> start(JobRequest request, JobOrigin origin, Done done);
   /// False if there is no such job. It leaves the list at once, and stops at a checkpoint.
   bool cancel(std::string_view id);
+  /// False if there is no such job.
+  bool retry_refused(std::string_view id);
 
   std::optional<JobInfo> find(std::string_view id) const;
   /// In the order of their ids.
@@ -78,7 +80,6 @@ class Jobs {
   };
 
   void on_progress(const std::shared_ptr<Job>& job, const Progress& progress);
-  void on_refusal(Job& job, const Refusal& refusal);
 
   const ReadSetting setting_;
   mutable std::mutex mutex_;

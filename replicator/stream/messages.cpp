@@ -155,7 +155,8 @@ Json to_message(const Opened& opened) {
                       {"epoch", opened.epoch},
                       {"checkpoint", opened.checkpoint.view()},
                       {"reverse", opened.reverse_checkpoint.view()},
-                      {"missing_bases", to_bases(opened.missing_bases).view()}});
+                      {"missing_bases", to_bases(opened.missing_bases).view()},
+                      {"rights", opened.rights}});
 }
 
 Opened read_opened(JsonView message) {
@@ -164,14 +165,18 @@ Opened read_opened(JsonView message) {
           .epoch = required_string(message, "epoch"),
           .checkpoint = optional_member(message, "checkpoint"),
           .reverse_checkpoint = optional_member(message, "reverse"),
-          .missing_bases = read_bases(message)};
+          .missing_bases = read_bases(message),
+          .rights = message["rights"].string()};
 }
 
 Json to_message(const ChangesPage& page) {
-  return json_object({{"last_seq", page.last_seq.view()},
-                      {"pending", page.pending.value_or(0)},
-                      {"echoes", page.echoes},
-                      {"caught_up", page.caught_up}});
+  std::string text;
+  JsonWriter writer(text);
+  writer.begin_object().field("last_seq", page.last_seq.view()).field("pending", page.pending.value_or(0));
+  writer.field("echoes", page.echoes).field("caught_up", page.caught_up);
+  if (!page.withdrawn.empty()) writer.field("withdrawn", page.withdrawn);
+  writer.end_object();
+  return Json::trusted(std::move(text));
 }
 
 void read_page_end(JsonView message, ChangesPage& page) {
@@ -179,6 +184,7 @@ void read_page_end(JsonView message, ChangesPage& page) {
   page.pending = count_member(message, "pending");
   page.echoes = count_member(message, "echoes");
   page.caught_up = message["caught_up"].is_true();
+  page.withdrawn = withdrawn_in(message);
 }
 
 Json to_message(const Stored& stored) {

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <optional>
 #include <sstream>
+#include <thread>
 
 #include "tests/mobile/fixtures.hpp"
 
@@ -117,6 +118,87 @@ TEST_CASE("a document that the peer refuses is reported, and never counts as the
   const Sync later = db.sync(options);
   later.wait_for("good", patience);
   CHECK(failure_of([&] { later.wait_for("bad", patience); }) == "forbidden");
+}
+
+TEST_CASE("refusals are listed offline, and sent again on request", "[mobile][sync][javascript]") {
+  Peer peer;
+  // It judges by the old document, so the verdict can change while the user's rights do not.
+  peer.db.put(
+      {{"_id", "_design/rules"},
+       {"validate_doc_update", "function (doc, old) { if (doc.n == 2 && !old) throw {forbidden: 'No.'} }"}});
+  const Database db = Database::in_memory();
+  const Value first{{"_id", "a"}, {"_revisions", json(R"({"start":1,"ids":["x"]})")}};
+  db.put_many({first}, {{"new_edits", false}});
+  db.put({{"_id", "a"}, {"_rev", "1-x"}, {"n", 2}});
+  const Value options = peer.options(R"({"direction":"push"})");
+  db.sync(options).wait(patience);
+  peer.db.put_many({first}, {{"new_edits", false}});
+
+  peer.server.reset();
+  const Sync sync = db.sync(options);
+  CHECK(column(sync.status().at("refused").as_array(), "id") == json(R"(["a"])"));
+  CHECK(sync.evict(json("{}")) == json(R"({"evicted":0,"kept":1})"));
+  peer.serve();
+  sync.reconnect();
+  sync.wait(patience);
+  CHECK(sync.status().at("refused").as_array().size() == 1);
+
+  sync.retry_refused();
+  sync.wait(patience);
+  CHECK(sync.status().at("refused") == json("[]"));
+  CHECK(peer.db.get("a").at("n") == 2);
+}
+
+TEST_CASE("evicting needs no network and leaves no tombstone, and a document can be fetched again",
+          "[mobile][sync]") {
+  Peer peer;
+  peer.db.put_many(
+      json(R"([{"_id":"pulled","old":true},{"_id":"edited","old":true},{"_id":"new"}])").as_array());
+  const Database db = Database::in_memory();
+  db.put({{"_id", "pushed"}, {"old", true}});
+  const Sync sync = db.sync(peer.options(R"({"live":true})"));
+  sync.wait(patience);
+  sync.suspend();
+  REQUIRE(eventually([&] { return sync.status().at("state") == "suspended"; }));
+  db.put(db.get("edited"));
+  db.put({{"_id", "unpushed"}, {"old", true}});
+
+  CHECK(sync.evict({{"old", true}}) == json(R"({"evicted":2,"kept":2})"));
+  CHECK(ids(db) == json(R"(["edited","new","unpushed"])"));
+  CHECK(db.info().at("doc_del_count") == 0);
+  sync.resume();
+  sync.wait(patience);
+  CHECK(ids(peer.db) == json(R"(["edited","new","pulled","pushed","unpushed"])"));
+
+  for (int round = 0; round < 2; ++round) {
+    sync.fetch("pushed", patience);
+    CHECK(db.get("pushed") == peer.db.get("pushed"));
+    CHECK(sync.evict({{"_id", "pushed"}}).at("evicted") == 1);
+  }
+  CHECK(failure_of([&] { sync.fetch("nowhere", patience); }) == "not_found");
+}
+
+TEST_CASE("a write that races with an eviction is never lost", "[mobile][sync]") {
+  const Peer peer;
+  constexpr int count = 150;
+  boost::json::array documents;
+  for (int number = 0; number < count; ++number) documents.push_back({{"_id", std::to_string(number)}});
+  peer.db.put_many(documents);
+  const Database db = Database::in_memory();
+  const Sync sync = db.sync(peer.options(R"({"direction":"pull"})"));
+  sync.wait(patience);
+
+  const auto edit = [&](int number) {
+    db.update(std::to_string(number), [](const Value& /*old*/) { return Value{{"edited", true}}; });
+  };
+  std::jthread writer([&] {
+    for (int number = 0; number < count; ++number) edit(number);
+  });
+  for (int number = 0; number < count; number += 10)
+    sync.evict({{"_id", {{"$regex", "^" + std::to_string(number / 10) + ".$"}}}});
+  writer.join();
+  sync.evict(json("{}"));
+  CHECK(db.find({{"selector", {{"edited", true}}}, {"limit", 1000}}).all().size() == count);
 }
 
 TEST_CASE("a live sync takes new credentials, and can be suspended", "[mobile][sync]") {

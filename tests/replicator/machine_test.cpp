@@ -291,6 +291,102 @@ TEST_CASE("an idle live run looks now and then whether its target has been resto
   CHECK(run.open(run.checkpoint, {}) == "read null");
 }
 
+namespace {
+
+Stored refusing(std::string_view ids) {
+  Stored stored;
+  for (const char id : ids) stored.refusals.push_back({{id}, rev, forbidden("no")});
+  return stored;
+}
+
+std::string listed_refusals(JsonView checkpoint) {
+  return joined(RefusedList::of(checkpoint).rows(), [](const Refusal& refusal) { return refusal.id; });
+}
+
+/// The checkpoint of a run that was refused `a` and `b`.
+Json checkpoint_with_refusals() {
+  Transcript run;
+  run.open();
+  run.answer("read null", last_page(carrying("abc", 3)));
+  REQUIRE(run.answer("store abc", refusing("ab")) == "save source 3");
+  return run.checkpoint;
+}
+
+}  // namespace
+
+TEST_CASE("refusals outlast a run, and are sent again on request or under other rights", "[machine]") {
+  const Json saved = checkpoint_with_refusals();
+  CHECK(listed_refusals(saved) == "ab");
+  CHECK(Transcript().open(saved, saved) == "read 3");
+
+  const bool is_requested = GENERATE(true, false);
+  Transcript run({.retry_refused = is_requested});
+  run.wait();
+  run.answer("open target", Opened{.checkpoint = saved, .rights = is_requested ? "" : "promoted"});
+  CHECK(run.answer("open source", Opened{.checkpoint = saved}) == "read 3, diff ab");
+  run.answer("read 3", last_page({.last_seq = to_json(3)}));
+  run.answer("diff ab", Missing{changes("ab")});
+  run.answer("fetch ab", Fetched{.parcels = parcels("ab")});
+  CHECK(run.answer("store ab", refusing("b")) == "save source 3");
+  CHECK(listed_refusals(run.checkpoint) == "b");
+}
+
+TEST_CASE("a retry does not send a later revision, which the filter has yet to judge", "[machine]") {
+  const Json saved = checkpoint_with_refusals();
+  Transcript run({.retry_refused = true});
+  run.open(saved, saved);
+  run.answer("diff ab", Missing{changes("ab")});
+  Fetched fetched{.parcels = parcels("ab")};
+  fetched.parcels[0].document.revs = {RevId::parse("2-b"), rev};
+  CHECK(run.answer("fetch ab", fetched) == "store b");
+}
+
+TEST_CASE("refusals past the list's limit are found again from the feed", "[machine]") {
+  Transcript first;
+  first.open();
+  first.answer("read null", carrying("a", 1));
+  first.answer("store a", Stored{});
+  first.answer("read 1", last_page(carrying("b", 2)));
+  Stored stored;
+  for (size_t number = 0; number < limits::listed_refusals + 5; ++number)
+    stored.refusals.push_back({concat(number), rev, forbidden("no")});
+  REQUIRE(first.answer("store b", stored) == "save source 2");
+  CHECK(first.machine.status().refused->unlisted() == 5);
+
+  CHECK(Transcript().open(first.checkpoint, first.checkpoint) == "read 2");
+  CHECK(Transcript({.retry_refused = true})
+            .open(first.checkpoint, first.checkpoint)
+            .starts_with("read 1, diff"));
+}
+
+TEST_CASE("an unmatched tombstone waits for earlier pages, and goes only where its document is",
+          "[machine]") {
+  Transcript run({.selects_tombstone = [](const Document& tombstone) { return tombstone.id == "m"; }});
+  run.open();
+  run.answer("read null", carrying("a", 1));
+  ChangesPage deletions = last_page(carrying("amz", 2));
+  for (Parcel& parcel : deletions.carried) parcel.document.deleted = true;
+  CHECK(run.answer("read 1", deletions) == "store m");
+  CHECK(run.answer("store m", Stored{}).empty());
+  CHECK(run.answer("store a", Stored{}) == "diff az");
+  CHECK(run.answer("diff az", Missing{{{"a", {rev}, {rev}}, {"z", {rev}}}}) == "store a");
+  CHECK(run.answer("store a", Stored{}) == "save source 2");
+}
+
+TEST_CASE("withdrawals go into a checkpoint after the stores before them, and hold back the next page",
+          "[machine]") {
+  Transcript run({.persistence = Persistence::live, .purges_withdrawn = true});
+  run.open();
+  ChangesPage page = carrying("a", 1);
+  page.withdrawn = {"a", "b"};
+  CHECK(run.answer("read null", page) == "store a");
+  CHECK(run.answer("store a", Stored{}) == "save source 1");
+  CHECK(withdrawn_in(run.checkpoint) == page.withdrawn);
+  CHECK(run.answer("save source 1", Saved{}) == "save target 1");
+  CHECK(run.answer("save target 1", Saved{.purged = 2}) == "read 1");
+  CHECK(run.machine.status().counters.docs_purged == 2);
+}
+
 TEST_CASE("a missing target is created only once the source is known to exist", "[machine]") {
   Transcript run({.create_target = true});
   run.wait();

@@ -169,7 +169,7 @@ TEST_CASE("ranges of sequences join up, and forget the earliest past their limit
   CHECK(ranges == SequenceRanges::from_json(Json::parse(R"([[1,3],[5,5],[9,9],[0,99],[8,7],"x"])")));
   CHECK(!ranges.contains(4));
   for (Sequence sequence = 100; sequence < 200; sequence += 2) ranges.add(sequence, sequence);
-  CHECK((!ranges.contains(1) && ranges.contains(198) && !ranges.contains(197)));
+  CHECK((ranges.contains(1) && !ranges.contains(5) && ranges.contains(198) && !ranges.contains(197)));
 }
 
 }  // namespace coppice::replication

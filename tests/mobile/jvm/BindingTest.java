@@ -137,6 +137,11 @@ public final class BindingTest {
       awaitNews(news, "both");
       sync.awaitDocument("room", 60_000);
       expectIn(other.get("room"), "both");
+      sync.retryRefused();
+      sync.await(60_000);
+      expect(sync.evict(json("{'_id': 'room'}")), json("{'evicted':1,'kept':0}"));
+      sync.fetch("room", 60_000);
+      expectIn(db.get("room"), "both");
       db.close();
       expect(errorOf(sync::getStatus), "closed");
     }

@@ -98,6 +98,9 @@ final class Native {
   static native byte[] syncPending(long sync, int limit);
   static native void syncWait(long sync, long timeout);
   static native void syncWaitFor(long sync, byte[] id, long timeout);
+  static native void syncRetryRefused(long sync);
+  static native byte[] syncEvict(long sync, byte[] selector);
+  static native void syncFetch(long sync, byte[] id, long timeout);
   static native void syncSetCredentials(long sync, byte[] credentials);
   static native void syncSuspend(long sync);
   static native void syncResume(long sync);

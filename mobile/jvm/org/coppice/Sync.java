@@ -27,6 +27,24 @@ public final class Sync extends Handle {
     Native.syncWaitFor(handle, Native.name(id), timeoutMillis);
   }
 
+  /** Sends the refused revisions again, also after it has completed. It does not wait. */
+  public void retryRefused() {
+    Native.syncRetryRefused(handle);
+  }
+
+  /**
+   * Removes the local copies of the documents that match a Mango selector, with no tombstone. One that the peer is
+   * not known to hold as it is now stays. It needs no network. Gives {@code {"evicted", "kept"}}.
+   */
+  public String evict(String selector) {
+    return Native.text(Native.syncEvict(handle, Native.bytes(selector)));
+  }
+
+  /** Copies one document from the peer, whatever the direction and filter. Throws "not_found". */
+  public void fetch(String id, long timeoutMillis) {
+    Native.syncFetch(handle, Native.name(id), timeoutMillis);
+  }
+
   /** Replaces the options {@code auth} and {@code headers}, and connects again, also after a failure. */
   public void setCredentials(String credentials) {
     Native.syncSetCredentials(handle, Native.bytes(credentials));
