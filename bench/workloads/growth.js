@@ -9,6 +9,7 @@ import { Random } from '../../tests/node/harness/random.js';
 import { checkListing, drain, inParallel, load, median, range, repeatFor, timed } from '../measure.js';
 import { bytesOnDisk, megabytes, openFiles, peakMegabytes } from '../processes.js';
 import { wrk } from '../wrk.js';
+import * as dashboard from './dashboard.js';
 import { lookups } from './reads.js';
 import { buildView } from './views.js';
 
@@ -194,4 +195,5 @@ export const workloads = [
       return median(times);
     },
   },
+  ...dashboard.workloads,
 ];
