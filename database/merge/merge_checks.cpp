@@ -46,6 +46,8 @@ std::optional<Error> MergeChecks::refusal(const Document& proposed, const Docume
       if (!function) function = std::make_unique<ValidateFunction>(database_.folder().scripts(), *design);
       if (auto error = function->refusal(proposed, &parent, user_context_, security_->json())) return error;
     } catch (const Error& error) {
+      // That is no verdict, so the merge is tried again later.
+      if (error.name() == "service_unavailable") throw;
       // A function that has reached a limit cannot be called again.
       function.reset();
       return error;
