@@ -66,7 +66,7 @@ void run(std::string_view input) {
 
 std::vector<std::string> seeds() {
   std::string wide = "7";
-  for (int branch = 0; branch < 30; ++branch)
+  for (int branch = 0; branch < 14; ++branch)
     wide += concat(R"({"_revisions":{"start":3,"ids":[")", branch, R"(",")", branch % 4, R"(","r"]}})", '\n');
   return {wide,
           R"(2{"_revisions":{"start":2,"ids":["b","a"]},"n":1.0,"n":{"é":"\t\u00e9"}}

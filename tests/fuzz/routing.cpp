@@ -114,6 +114,13 @@ std::vector<std::string> seeds() {
       "POST /db/_digests\n\n{\"salt\":\"s\",\"bits\":1,\"ranges\":[0,1],\"split\":2}",
       "PUT /db/_positions\n\n{\"logs\":[\"l\"],\"marks\":[{\"rows\":1,\"seq\":\"1\",\"needs\":[1]}]}",
       "POST /db/_check",
+      "GET /db/_tree/a",
+      "POST /db/_conflicts/a/_draft\n\n{\"take\":{\"n\":\"2-b\"}}",
+      "POST /db/_try_map\n\n{\"map\":\"d=>emit(d.n)\",\"limit\":2,\"start_id\":\"a\"}",
+      "POST /db/_rejected?user=a\n\n{\"keys\":[\"k\"],\"as\":\"user\",\"after\":\"a\"}",
+      "GET /_clients?skip=1",
+      "GET /_utils/",
+      "POST /db/_stream?transfer=t&length=4&offset=0\nContent-Type: application/vnd.coppice.upload\n\nhalf",
   };
 }
 

@@ -100,7 +100,8 @@ std::string stream_between(JsonView first, JsonView last) {
   for (
       const std::string_view json :
       {R"({"_id":"a","_revisions":{"start":2,"ids":["b","a"]},"_attachments":{"f":{"data":"aGk="},"g":{"data":""}}})",
-       R"({"_id":"b","_rev":"300-0123456789abcdef0123456789abcdef","_deleted":true,"n":[1.5,"é"]})"}) {
+       R"({"_id":"b","_rev":"300-0123456789abcdef0123456789abcdef","_deleted":true,"n":[1.5,"é"]})",
+       R"({"_id":"0123456789abcdef0123456789abcdef","_rev":"1-a","text":"long enough to go in a column of prose"})"}) {
     writer.write(Parcel{parse_document(Json::parse(json))});
   }
   if (!first["bundle"].exists()) writer.write(Revisions{.id = "c", .revs = {RevId(3, "c")}});
@@ -112,7 +113,7 @@ std::string stream_between(JsonView first, JsonView last) {
 std::vector<std::string> seeds() {
   const std::string bundle =
       stream_between(Json::parse(R"({"bundle":1,"id":"x","database":"db","since":null})"),
-                     Json::parse(R"({"id":"x","revisions":2,"last_seq":"2-a"})"));
+                     Json::parse(R"({"id":"x","revisions":3,"last_seq":"2-a"})"));
   const FeedOptions feed{.start = {.target_epoch = "e"},
                          .selection = {.selector = Json::parse(R"({"a":1})")}};
   const std::string opening = stream_between(to_message(RequestMessage{.ask = OpenMessage{.feed = feed}}),
