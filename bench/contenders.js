@@ -2,7 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 
-import { ADMIN, COPPICE_BIN, Client, startServer, tempFolder } from '../tests/node/harness.js';
+import { startReplicaSet } from '../examples/cluster/mongodb.js';
+import { ADMIN, COPPICE_BIN, Client, newStore, startServer, tempFolder } from '../tests/node/harness.js';
 import { freePort, launch } from './processes.js';
 
 /** @typedef {import('../tests/node/harness.js').Database} Database */
@@ -30,8 +31,11 @@ function tlsConfig(port) {
 /** @param {Options} options @returns {Promise<Contender>} */
 export async function coppice(options) {
   const tlsPort = await freePort();
-  const server = await startServer({ config: tlsConfig(tlsPort) });
-  const second = options.couchdb && !options.second ? server : await startServer();
+  const mongodb = options.store === 'mongodb' ? await startReplicaSet(tempFolder(), { cacheGb: 2 }) : undefined;
+  const storeUrl = mongodb?.url ?? options.store;
+  const store = () => storeUrl && newStore(storeUrl);
+  const server = await startServer({ config: tlsConfig(tlsPort), store: store() });
+  const second = options.couchdb && !options.second ? server : await startServer({ store: store() });
   return {
     name: 'Coppice',
     server,
@@ -40,11 +44,12 @@ export async function coppice(options) {
     tls: new Client(`https://127.0.0.1:${tlsPort}`).as(ADMIN.name, ADMIN.password),
     async launch() {
       const port = await freePort();
-      const command = [COPPICE_BIN, 'serve', '--data', tempFolder(), '--port', String(port)];
+      const place = storeUrl ? ['--store', newStore(storeUrl)] : ['--data', tempFolder()];
+      const command = [COPPICE_BIN, 'serve', ...place, '--port', String(port)];
       const admin = { COPPICE_USER: ADMIN.name, COPPICE_PASSWORD: ADMIN.password };
       return launch(command, new Client(`http://127.0.0.1:${port}`), admin);
     },
-    stop: () => Promise.all([server.stop(), second.stop()]),
+    stop: () => Promise.all([server.stop(), second.stop()]).then(() => mongodb?.kill()),
   };
 }
 

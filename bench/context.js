@@ -10,6 +10,7 @@ import { quietMachine } from './processes.js';
  * @property {string} name
  * @property {string} unit More is better if it ends in `/s`, and less otherwise.
  * @property {number} [ratio] How many times better than CouchDB it should be.
+ * @property {number} [clusterRatio] The goal with --store, where no other holds.
  * @property {number} [limit] The most that Coppice should measure. CouchDB does not run it.
  * @property {'any' | 'generated' | 'none'} data What it runs on. With `none` it runs once, whatever the sizes.
  * @property {boolean} [steady] Its cost should at most double with ten times the documents.

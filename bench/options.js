@@ -14,6 +14,8 @@ ratios as Markdown. URLs carry an admin's credentials. Without COUCHDB_URL, Copp
   --seconds N       length of each measurement that runs against the clock (default 3)
   --second URL      another CouchDB to replicate to; without it, both products replicate within one server
   --start COMMAND   runs the CouchDB at --second in the foreground; start-up time and idle memory need it
+  --store URL       a MongoDB, such as mongodb://127.0.0.1:27017/, in which Coppice leaves its data; or "mongodb"
+                    to start a one-member replica set
   --tls URL         the HTTPS address of the CouchDB at COUCHDB_URL
 `;
 
@@ -38,6 +40,7 @@ function read() {
       seconds: { type: 'string' },
       second: { type: 'string' },
       start: { type: 'string' },
+      store: { type: 'string' },
       tls: { type: 'string' },
       help: { type: 'boolean', short: 'h' },
     },
@@ -54,6 +57,7 @@ function read() {
     couchdb: positionals.at(0),
     second: values.second,
     start: values.start,
+    store: values.store,
     tls: values.tls,
     sizes: sizes
       .split(',')

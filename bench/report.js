@@ -24,8 +24,10 @@ const table = (heads, rows) =>
 /** @param {boolean} met */
 const verdict = (met) => (met ? 'yes' : '**no**');
 
-/** @param {Result} result */
-function row({ workload: { name, unit, ratio: goal, limit }, ours, theirs, failed }) {
+/** @param {Result} result @param {string} [store] */
+function row({ workload, ours, theirs, failed }, store) {
+  const { name, unit } = workload;
+  const [goal, limit] = store ? [workload.clusterRatio] : [workload.ratio, workload.limit];
   const times = ours && theirs && (unit.endsWith('/s') ? ours / theirs : theirs / ours);
   let [target, met] = ['', ''];
   if (goal !== undefined) [target, met] = [`${goal}x`, times ? verdict(times >= goal) : ''];
@@ -66,15 +68,15 @@ function growth(results) {
 }
 
 /** @param {Result[]} results @param {import('./options.js').Options} options */
-export function report(results, { rounds, couchdb, second }) {
+export function report(results, { rounds, couchdb, second, store }) {
   const machine = `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
   const caveat = couchdb && !second ? ' Replications stay within one server.' : '';
   const sections = [...new Set(results.map(heading))].flatMap((title) => [
     `### ${title}`,
     table(
       ['Workload', 'Unit', 'Coppice', 'CouchDB', 'Ratio', 'Goal', 'Met'],
-      results.filter((result) => heading(result) === title).map(row),
+      results.filter((result) => heading(result) === title).map((result) => row(result, store)),
     ),
   ]);
-  return [`Medians of ${rounds}, on ${machine}.${caveat}`, ...sections, ...growth(results)].join('\n\n');
+  return [`Medians of ${rounds}, on ${machine}${store ? ', with Coppice on MongoDB' : ''}.${caveat}`, ...sections, ...growth(results)].join('\n\n');
 }

@@ -84,9 +84,7 @@ void ChangeStream::pass_on(const BsonView& event) try {
   const std::string key = Table::key_at(event["documentKey"]["_id"].text(), 0);
   const std::vector<Entry> entries = Entry::all_in(event["fullDocument"]["v"].bytes());
   if (entries.empty()) return on_change_(key, std::nullopt);
-  if (entries.front().bytes) return on_change_(key, entries.front().bytes);
-  // A value in pieces is not in the event.
-  membership_.report_gap();
+  on_change_(key, entries.front().bytes.value_or(""));
 } catch (const Error& error) {
   if (error.name() == "service_unavailable") throw;
   write_log(LogLevel::warning, concat("Word of another node's commit was not passed on: ", error.what()));

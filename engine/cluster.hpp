@@ -32,7 +32,7 @@ class Claim {
 class Cluster {
  public:
   /// Another node's commit changed a database's counters, an entry of the catalog or a setting of the folder.
-  /// No value means that the key was erased.
+  /// No value means that the key was erased. That of a large setting comes empty.
   using OnChange = std::function<void(std::string_view key, std::optional<std::string_view> value)>;
   /// Word of some commits may have been lost, or a node has died with work undone.
   using OnGap = std::function<void()>;

@@ -78,6 +78,7 @@ export const core = [
     name: 'replicate to another server',
     unit: 'docs/s',
     ratio: 25,
+    clusterRatio: 2,
     data: 'any',
     steady: true,
     async measure(context) {

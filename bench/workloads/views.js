@@ -66,6 +66,7 @@ export const core = [
     name: 'build a JavaScript view with `_sum`',
     unit: 'docs/s',
     ratio: 20,
+    clusterRatio: 2,
     data: 'any',
     steady: true,
     measure: async (context) => buildView(await context.indexed(), context.corpus, context.corpus.map),

@@ -50,6 +50,7 @@ export const core = [
     name: '`_bulk_docs`, batches of 1,000, 2 connections',
     unit: 'docs/s',
     ratio: 12,
+    clusterRatio: 2,
     data: 'any',
     steady: true,
     measure: bulkWrite,

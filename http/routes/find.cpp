@@ -7,6 +7,7 @@
 #include "http/routes.hpp"
 #include "http/routes/awaiting_index.hpp"
 #include "http/routes/live_feed.hpp"
+#include "http/snapshot_stream.hpp"
 
 namespace coppice::http {
 namespace {
@@ -15,7 +16,7 @@ constexpr uint64_t bytes_per_pull = 128 << 10;
 // Long enough that most errors come before the headers, and short enough to notice a client that has gone.
 constexpr std::chrono::seconds time_per_pull{1};
 
-class FindStream final : public BodyStream {
+class FindStream final : public SnapshotStream {
  public:
   explicit FindStream(FindCursor cursor) : cursor_(std::move(cursor)) {}
 

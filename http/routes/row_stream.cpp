@@ -3,6 +3,8 @@
 #include <optional>
 #include <utility>
 
+#include "http/snapshot_stream.hpp"
+
 namespace coppice::http {
 namespace {
 
@@ -33,7 +35,7 @@ class RowWriter {
   std::string_view separator_ = "\r\n";
 };
 
-class RowStream final : public BodyStream {
+class RowStream final : public SnapshotStream {
  public:
   RowStream(RowWriter writer, Payload start) : writer_(std::move(writer)), start_(std::move(start)) {}
 
@@ -49,7 +51,7 @@ class RowStream final : public BodyStream {
   std::optional<Payload> start_;
 };
 
-class ResultsStream final : public BodyStream {
+class ResultsStream final : public SnapshotStream {
  public:
   ResultsStream(size_t count, std::function<RowCursorPtr(size_t)> open)
       : count_(count), open_(std::move(open)) {}

@@ -1,7 +1,9 @@
 #include <atomic>
 
+#include "database/folder.hpp"
 #include "http/dispatcher.hpp"
 #include "http/jsonp.hpp"
+#include "http/snapshot_stream.hpp"
 #include "http/stats.hpp"
 #include "http/transport/connection.hpp"
 #include "http/transport/exchange.hpp"
@@ -33,8 +35,10 @@ void Exchange::reply_with(const Error& error) {
 }
 
 void Exchange::start_encoding() {
-  if (!encoder_)
-    encoder_.emplace(request_, response_, open_ended_framing_, jsonp_callback(request_, *settings_));
+  if (encoder_) return;
+  if (is_in_cluster_)
+    response_.stream_ = outrun_slow_client(std::move(response_.stream_), folder().engine().spool_folder());
+  encoder_.emplace(request_, response_, open_ended_framing_, jsonp_callback(request_, *settings_));
 }
 
 void Exchange::make_piece() {

@@ -72,7 +72,7 @@ export const runCli = (...args) => spawnCli(...args).finished;
 
 /** A new database in the MongoDB that MONGODB_URL names, or in another. */
 export function newStore(url = process.env.MONGODB_URL ?? '') {
-  return url.replace(/\/(\?|$)/, `/coppice_${randomUUID()}$1`);
+  return url.replace(/^(.*?:\/\/[^/?]*)[^?]*/, `$1/coppice_${randomUUID()}`);
 }
 
 /** With TEST_STORE=mongodb, a server that is given no data folder keeps its data in MONGODB_URL. */
