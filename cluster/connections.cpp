@@ -90,6 +90,12 @@ Bson Connections::send(mongoc_client_t* client, const std::string& database, con
   return reply;
 }
 
+Bson Connections::hello(std::chrono::seconds patience) {
+  Bson reply = run_in("admin", Bson("hello", 1), patience);
+  has_fixed_primary_ = reply["hosts"]["0"].exists() && !reply["hosts"]["1"].exists();
+  return reply;
+}
+
 void Connections::advance(ClusterTime time) {
   uint64_t known = now_;
   while (known < time.ticks && !now_.compare_exchange_weak(known, time.ticks)) {

@@ -46,6 +46,11 @@ class Connections {
   static Bson send(mongoc_client_t* client, const std::string& database, const Bson& command,
                    const Bson& options);
 
+  /// What the primary, or mongos, says of itself.
+  Bson hello(std::chrono::seconds patience);
+  /// Whether, at the last `hello`, it was a replica set in which no other member could be elected.
+  bool has_fixed_primary() const { return has_fixed_primary_; }
+
   /// Snapshots are taken at this time.
   ClusterTime now() const { return {now_}; }
   void advance(ClusterTime time);
@@ -54,6 +59,7 @@ class Connections {
   std::string database_;
   Owned<mongoc_client_pool_t, mongoc_client_pool_destroy> pool_;
   std::atomic<uint64_t> now_ = 0;
+  std::atomic<bool> has_fixed_primary_ = false;
 };
 
 inline int64_t in_milliseconds(std::chrono::milliseconds time) { return time.count(); }

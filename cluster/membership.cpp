@@ -141,6 +141,7 @@ void Membership::beat() {
       last_beat_ = started;
     }
     watch_peers();
+    if (connections_.has_fixed_primary()) connections_.hello(tuning::patience);
     if (is_out_of_touch_.exchange(false)) {
       write_log(LogLevel::warning, "The store is available again.");
       report_gap();

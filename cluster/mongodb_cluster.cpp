@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t min_wire_version = 17;
 
 Table::Deployment deployment_of(Connections& connections) try {
-  const Bson hello = connections.run_in("admin", Bson("hello", 1), tuning::long_patience);
+  const Bson hello = connections.hello(tuning::long_patience);
   if (hello["maxWireVersion"].integer() < min_wire_version)
     throw bad_request("The store must be MongoDB 6.0 or later.");
   if (hello["msg"].text() == "isdbgrid") return Table::Deployment::sharded;

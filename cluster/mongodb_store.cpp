@@ -20,21 +20,23 @@ class PastReader : public RowReader {
   const ClusterTime time_ = connections_.now();
 };
 
-/// No weaker read will do. A snapshot through mongos is as old as the last that this mongos has heard, and a
-/// majority read may come from a primary that has been replaced.
-class LatestReader : public RowReader {
+/// Reads at the latest time that a majority has, as the primary knows it.
+class CommittedReader : public RowReader {
  public:
-  LatestReader(const Table& table, Connections& connections) : RowReader(table), connections_(connections) {}
+  CommittedReader(const Table& table, Connections& connections)
+      : RowReader(table), connections_(connections) {}
 
  private:
   Bson run(Bson command) const override {
-    command.add("readConcern", Bson("level", "linearizable"));
-    Bson reply = connections_.run(std::move(command), tuning::patience);
-    connections_.advance(reply["operationTime"].time());
+    Bson concern("level", "snapshot");
+    if (time_) concern.add("atClusterTime", *time_);
+    Bson reply = connections_.run(std::move(command.add("readConcern", concern)), tuning::patience);
+    if (!time_) connections_.advance(time_.emplace(reply["cursor"]["atClusterTime"].time()));
     return reply;
   }
 
   Connections& connections_;
+  mutable std::optional<ClusterTime> time_;
 };
 
 }  // namespace
@@ -49,22 +51,25 @@ void MongoDbStore::write(const WriteBatch& batch) {
 
 // One that writes nothing commits too, because only then is what it read known to be on a majority.
 void MongoDbStore::transact(Attempt attempt) {
-  transactions_.run([&](Transactions::Session& session) {
+  transactions_.run(Transactions::Purpose::write, [&](Transactions::Session& session) {
     RowTransaction transaction(table_, session);
     transaction.write(attempt(transaction));
   });
 }
 
+// A primary may have been replaced without knowing. The linearizable read concern would find that out too,
+// but nothing hurries the journal for it, so it can take 100 ms.
 void MongoDbStore::read_latest(std::span<const std::string> keys,
                                FunctionRef<void(size_t, std::string_view)> visit) {
-  // A row and its pieces agree only within a snapshot.
-  std::vector<size_t> large;
-  LatestReader(table_, connections_).get_entries(keys, [&](size_t index, const Entry& entry) {
-    entry.bytes ? visit(index, *entry.bytes) : large.push_back(index);
+  if (connections_.has_fixed_primary()) return CommittedReader(table_, connections_).get_many(keys, visit);
+  std::vector<std::pair<size_t, std::string>> found;
+  transactions_.run(Transactions::Purpose::read_latest, [&](Transactions::Session& session) {
+    found.clear();
+    RowTransaction(table_, session).get_many(keys, [&](size_t index, std::string_view value) {
+      found.emplace_back(index, value);
+    });
   });
-  for (const size_t index : large) {
-    if (std::string value; snapshot()->get(keys[index], value)) visit(index, value);
-  }
+  for (const auto& [index, value] : found) visit(index, value);
 }
 
 }  // namespace coppice::mongodb

@@ -15,10 +15,6 @@ class RowReader : public Snapshot {
   void scan(const KeyRange& range, Direction direction,
             FunctionRef<bool(std::string_view key, std::string_view value)> visit) const override;
 
-  /// Visits the entries of those keys that exist, and so reads no pieces.
-  void get_entries(std::span<const std::string> keys,
-                   FunctionRef<void(size_t index, const Entry&)> visit) const;
-
  protected:
   using RowVisitor = FunctionRef<void(size_t index, std::string_view values)>;
 
@@ -34,6 +30,9 @@ class RowReader : public Snapshot {
     Entry entry;
   };
 
+  /// Visits the entries of those keys that exist.
+  void get_entries(std::span<const std::string> keys,
+                   FunctionRef<void(size_t index, const Entry&)> visit) const;
   /// Visits the values in order, reading those in pieces a few megabytes at a time. False if `visit` stopped
   /// it.
   bool visit_values(std::span<const Found> found,

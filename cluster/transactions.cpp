@@ -14,10 +14,16 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+using Purpose = Transactions::Purpose;
+
+std::chrono::seconds patience_for(Purpose purpose) {
+  return purpose == Purpose::write ? tuning::long_patience : tuning::patience;
+}
+
 /// They say all that the URL might, so that it cannot weaken them.
-auto transaction_options() {
+auto transaction_options(const char* read_level) {
   const Owned<mongoc_read_concern_t, mongoc_read_concern_destroy> reads(mongoc_read_concern_new());
-  mongoc_read_concern_set_level(reads.get(), MONGOC_READ_CONCERN_LEVEL_SNAPSHOT);
+  mongoc_read_concern_set_level(reads.get(), read_level);
   const Owned<mongoc_write_concern_t, mongoc_write_concern_destroy> writes(mongoc_write_concern_new());
   mongoc_write_concern_set_wmajority(writes.get(), static_cast<int32_t>(in_milliseconds(tuning::patience)));
   const Owned<mongoc_read_prefs_t, mongoc_read_prefs_destroy> primary(
@@ -27,6 +33,7 @@ auto transaction_options() {
   mongoc_transaction_opts_set_read_concern(options.get(), reads.get());
   mongoc_transaction_opts_set_write_concern(options.get(), writes.get());
   mongoc_transaction_opts_set_read_prefs(options.get(), primary.get());
+  mongoc_transaction_opts_set_max_commit_time_ms(options.get(), in_milliseconds(tuning::patience));
   return options;
 }
 
@@ -51,8 +58,12 @@ Transactions::Session::Session(Connections& connections, Membership& membership)
   membership.add_session(BsonView(mongoc_client_session_get_lsid(session_.get()))["id"].bytes());
 }
 
-void Transactions::Session::begin() {
-  static const auto options = transaction_options();
+void Transactions::Session::begin(Purpose purpose) {
+  static const auto at_one_time = transaction_options(MONGOC_READ_CONCERN_LEVEL_SNAPSHOT);
+  // Through mongos, a snapshot is as old as the last that this mongos has heard.
+  static const auto at_present = transaction_options(MONGOC_READ_CONCERN_LEVEL_LOCAL);
+  const auto& options = purpose == Purpose::write ? at_one_time : at_present;
+  purpose_ = purpose;
   failure_.reset();
   bson_error_t error;
   if (!mongoc_client_session_start_transaction(session_.get(), options.get(), &error))
@@ -62,7 +73,7 @@ void Transactions::Session::begin() {
 Bson Transactions::Session::run(Bson command) {
   if (failure_) throw Failure(*failure_);
   try {
-    command.add("maxTimeMS", in_milliseconds(tuning::long_patience));
+    command.add("maxTimeMS", in_milliseconds(patience_for(purpose_)));
     return Connections::send(client_.get(), connections_.database(), command, options_);
   } catch (const Failure& failure) {
     failure_ = failure;
@@ -71,7 +82,7 @@ Bson Transactions::Session::run(Bson command) {
 }
 
 bool Transactions::Session::commit() {
-  const Clock::time_point deadline = Clock::now() + tuning::long_patience;
+  const Clock::time_point deadline = Clock::now() + patience_for(purpose_);
   for (;; std::this_thread::sleep_for(tuning::pause_after_failure)) {
     Bson reply;
     bson_error_t error;
@@ -82,6 +93,7 @@ bool Transactions::Session::commit() {
     failure_.emplace(error, reply.get());
     if (failure_->was_rolled_back()) return false;
     if (failure_->may_pass() && Clock::now() < deadline) continue;
+    if (purpose_ == Purpose::read_latest) throw Failure(*failure_);
     // This node does not listen for its own commits.
     membership_.report_gap();
     if (!failure_->may_pass()) throw Failure(*failure_);
@@ -105,8 +117,8 @@ std::unique_ptr<Transactions::Session> Transactions::take_session() {
   return session;
 }
 
-bool Transactions::attempt(Session& session, FunctionRef<void(Session&)> body) {
-  session.begin();
+bool Transactions::attempt(Session& session, Purpose purpose, FunctionRef<void(Session&)> body) {
+  session.begin(purpose);
   try {
     body(session);
   } catch (...) {
@@ -122,14 +134,14 @@ bool Transactions::attempt(Session& session, FunctionRef<void(Session&)> body) {
   throw Failure(*session.failure_);
 }
 
-void Transactions::run(FunctionRef<void(Session&)> body) {
+void Transactions::run(Purpose purpose, FunctionRef<void(Session&)> body) {
   std::unique_ptr<Session> session = take_session();
   const ScopeExit give_back([&] {
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(session));
   });
-  const Clock::time_point deadline = Clock::now() + tuning::long_patience;
-  for (int attempts = 1; !attempt(*session, body); ++attempts) {
+  const Clock::time_point deadline = Clock::now() + patience_for(purpose);
+  for (int attempts = 1; !attempt(*session, purpose, body); ++attempts) {
     if (Clock::now() > deadline) throw Failure(*session->failure_);
     pause_after(*session->failure_, attempts);
   }

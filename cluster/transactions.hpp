@@ -8,9 +8,15 @@
 
 namespace coppice::mongodb {
 
-/// Runs transactions that read one snapshot and commit to a majority. Any thread may call `run`.
+/// Runs transactions that commit to a majority. Any thread may call `run`.
 class Transactions {
  public:
+  enum class Purpose {
+    write,
+    /// Each shard is read as it is now, and the commit proves that its primary still has a majority.
+    read_latest,
+  };
+
   class Session {
    public:
     Session(Connections& connections, Membership& membership);
@@ -22,7 +28,7 @@ class Transactions {
    private:
     friend class Transactions;
 
-    void begin();
+    void begin(Purpose purpose);
     /// False if it was rolled back, and may be made again.
     bool commit();
     void abort();
@@ -32,6 +38,7 @@ class Transactions {
     Connections::Client client_;
     Owned<mongoc_client_session_t, mongoc_client_session_destroy> session_;
     Bson options_;
+    Purpose purpose_ = Purpose::write;
     std::optional<Failure> failure_;
   };
 
@@ -41,11 +48,11 @@ class Transactions {
   /// Runs `body` and commits what it did, exactly once. `body` runs again only if its last transaction is
   /// known to have been rolled back. While a commit's outcome is unknown, only the commit is repeated, and if
   /// that lasts, this throws Error "service_unavailable", saying so.
-  void run(FunctionRef<void(Session&)> body);
+  void run(Purpose purpose, FunctionRef<void(Session&)> body);
 
  private:
   std::unique_ptr<Session> take_session();
-  static bool attempt(Session& session, FunctionRef<void(Session&)> body);
+  static bool attempt(Session& session, Purpose purpose, FunctionRef<void(Session&)> body);
 
   Connections& connections_;
   Membership& membership_;

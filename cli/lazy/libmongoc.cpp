@@ -71,6 +71,7 @@ FORWARD(void, mongoc_transaction_opts_set_write_concern, (Options options, const
         (options, writes))
 FORWARD(void, mongoc_transaction_opts_set_read_prefs, (Options options, const mongoc_read_prefs_t* member),
         (options, member))
+FORWARD(void, mongoc_transaction_opts_set_max_commit_time_ms, (Options options, int64_t time), (options, time))
 FORWARD(Session, mongoc_client_start_session,
         (mongoc_client_t* client, const mongoc_session_opt_t* options, bson_error_t* error), (client, options, error))
 FORWARD(void, mongoc_client_session_destroy, (Session session), (session))
