@@ -232,11 +232,17 @@ std::map<std::string, Cluster::Claimed, std::less<>> Membership::claims(std::str
   std::map<std::string, Cluster::Claimed, std::less<>> found;
   const std::string own = name();
   for_each_row(connections_, claims_collection, prefix, [&](const BsonView& row) {
-    found[std::string(row["_id"].text())] = {std::string(row["note"].bytes()), row["node"].text() == own};
+    found[std::string(row["_id"].text())] = {std::string(row["note"].bytes()), row["node"].text() == own,
+                                             static_cast<uint64_t>(row["prompts"].integer())};
   });
   return found;
 }
 
 bool Membership::revoke(std::string_view name) { return erase(claims_collection, Bson("_id", name)); }
+
+bool Membership::prompt(std::string_view name) {
+  const Bson statement = Bson("q", Bson("_id", name)).add("u", Bson("$inc", Bson("prompts", 1)));
+  return connections_.write(update(claims_collection, statement))["n"].integer() > 0;
+}
 
 }  // namespace coppice::mongodb

@@ -40,6 +40,7 @@ class Membership {
   std::unique_ptr<Claim> claim(std::string_view name, std::string_view note);
   std::map<std::string, Cluster::Claimed, std::less<>> claims(std::string_view prefix);
   bool revoke(std::string_view name);
+  bool prompt(std::string_view name);
 
  private:
   using Clock = std::chrono::steady_clock;

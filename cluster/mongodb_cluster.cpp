@@ -78,6 +78,7 @@ class MongoDbCluster : public Cluster {
     return membership_.claims(prefix);
   }
   bool revoke(std::string_view name) override { return membership_.revoke(name); }
+  bool prompt(std::string_view name) override { return membership_.prompt(name); }
 
  private:
   std::unique_ptr<Store> open(const Table& table) {

@@ -60,11 +60,14 @@ class Cluster {
   struct Claimed {
     std::string note;
     bool by_this_node = false;
+    uint64_t prompts = 0;
   };
   /// The claims of living nodes whose names start with `prefix`, by name.
   virtual std::map<std::string, Claimed, std::less<>> claims(std::string_view prefix) = 0;
   /// Takes a claim from whichever node has it, which learns so from `claims`. False if there was none.
   virtual bool revoke(std::string_view name) = 0;
+  /// Likewise adds one to its `prompts`, which mean what the work makes of them.
+  virtual bool prompt(std::string_view name) = 0;
 };
 
 }  // namespace coppice

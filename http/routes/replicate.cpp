@@ -55,7 +55,7 @@ Response replicate(Context& context) {
   replication::Jobs& jobs = context.services().scheduler.jobs();
   if (replication::boolean_member(body, "cancel")) {
     const std::string id = replication::job_to_cancel(body, context.folder());
-    if (!jobs.cancel(id)) throw not_found("missing");
+    if (!jobs.cancel_anywhere(id)) throw not_found("missing");
     return Response::json(Status::ok, {{"ok", true}, {"_local_id", id}});
   }
 

@@ -107,15 +107,17 @@ void keep_wanted_states(const Request& request, std::vector<DocumentStatus>& doc
 Response list_jobs(Context& context) {
   replication::Scheduler& scheduler = scheduler_of(context);
   scheduler.documents().catch_up();
-  return page_of(context.request(), "jobs", scheduler.jobs().list());
+  return page_of(context.request(), "jobs", scheduler.jobs().list_everywhere());
 }
 
-Response get_job(Context& context) { return one_of(scheduler_of(context).jobs().find(context.param("id"))); }
+Response get_job(Context& context) {
+  return one_of(scheduler_of(context).jobs().find_anywhere(context.param("id")));
+}
 
 Response retry_job(Context& context) {
   replication::Jobs& jobs = scheduler_of(context).jobs();
   context.request().require_content_type();
-  if (!jobs.retry_refused(context.param("id"))) throw not_found("missing");
+  if (!jobs.retry_refused_anywhere(context.param("id"))) throw not_found("missing");
   return Response::ok(Status::accepted);
 }
 
@@ -142,7 +144,7 @@ Response get_documents(Context& context) {
 }  // namespace
 
 void write_replication_tasks(JsonWriter& writer, Services& services) {
-  for (const JobInfo& job : services.scheduler.jobs().list()) {
+  for (const JobInfo& job : services.scheduler.jobs().list_everywhere()) {
     const bool is_copying = job.status.activity == replication::Activity::copying;
     writer.begin_object().field("type", "replication").field("replication_id", job.id);
     write_identity(writer, job);

@@ -11,6 +11,12 @@ namespace {
 constexpr size_t documents_per_read = 100;
 // For a document that found the server with too many jobs, or whose end could not be written.
 constexpr std::chrono::seconds retry_delay{30};
+// A cluster that could not be reached is mostly back once it has held an election.
+constexpr std::chrono::seconds cluster_retry_delay{2};
+
+std::chrono::seconds retry_delay_in(Folder& folder) {
+  return folder.engine().cluster() != nullptr ? cluster_retry_delay : retry_delay;
+}
 
 JsonView body_of(const Document& document) { return JsonView::trusted(document.body); }
 
@@ -87,24 +93,42 @@ void DocumentJobs::catch_up() {
   std::unique_lock noticed_lock(noticed_mutex_);
   std::set<std::string> names = std::exchange(noticed_, {});
   noticed_lock.unlock();
-  if (!std::exchange(has_listed_databases_, true)) {
-    folder_.engine().list({}, [&](const DatabaseIdentity& database) {
-      if (is_replicator_database(database.name)) names.insert(database.name);
-      return true;
-    });
+  if (folder_.engine().cluster() != nullptr) names.emplace(replicator_database);
+  try {
+    add_unannounced(names);
+  } catch (const Error& error) {
+    write_log(LogLevel::warning, concat("Could not look for replications: ", error.reason()));
+    for (const std::string& name : names) notice(name, retry_delay_in(folder_));
+    return;
   }
   for (const std::string& name : names) {
     try {
       follow(name);
     } catch (const Error& error) {
       write_log(LogLevel::warning, concat("Could not read the replications in ", name, ": ", error.reason()));
+      if (error.name() == "service_unavailable") notice(name, retry_delay_in(folder_));
     }
   }
 }
 
-void DocumentJobs::notice(const std::string& database) {
+void DocumentJobs::add_unannounced(std::set<std::string>& names) {
+  Engine& engine = folder_.engine();
+  if (!has_listed_databases_) {
+    engine.list({}, [&](const DatabaseIdentity& database) {
+      if (is_replicator_database(database.name)) names.insert(database.name);
+      return true;
+    });
+    has_listed_databases_ = true;
+  }
+  if (engine.cluster() == nullptr) return;
+  // Word of another node's commit may still be on its way.
+  for (const auto& [name, followed] : databases_) names.insert(name);
+  engine.catch_up(std::vector<std::string_view>(names.begin(), names.end()));
+}
+
+void DocumentJobs::notice(const std::string& database, std::chrono::milliseconds delay) {
   const std::lock_guard lock(noticed_mutex_);
-  if (noticed_.empty()) queue_->post([this] { catch_up(); });
+  if (noticed_.empty()) queue_->post([this] { catch_up(); }, delay);
   noticed_.insert(database);
 }
 
@@ -169,8 +193,8 @@ void DocumentJobs::start(const std::string& database, Entry& entry) {
 
     // Behind a job from `_replicate`, it waits its turn.
     const std::optional<JobOrigin> rival = jobs_.start(std::move(request), std::move(origin), done);
-    entry.owns_job = !rival;
-    if (!rival || rival->database.empty()) return;
+    entry.owns_job = !rival || (rival->database == database && rival->document_id == id);
+    if (entry.owns_job || !asks_for(*rival, entry.job_id)) return;
     throw bad_request(concat("Replication `", entry.job_id, "` specified by document `", id,
                              "` already started, triggered by document `", rival->document_id, "` from db `",
                              rival->database, '`'));
@@ -178,8 +202,16 @@ void DocumentJobs::start(const std::string& database, Entry& entry) {
     if (error.name() != "service_unavailable")
       return write_end(database, entry, failure_fields(error.reason()));
     queue_->post([this, database, id, attempt] { resume_entry(database, id, attempt, nullptr); },
-                 retry_delay);
+                 retry_delay_in(folder_));
   }
+}
+
+// Another node may still run the job of a document that has since changed or gone.
+bool DocumentJobs::asks_for(const JobOrigin& origin, const std::string& job_id) const {
+  const auto followed = databases_.find(origin.database);
+  if (followed == databases_.end()) return false;
+  const auto entry = followed->second.entries.find(origin.document_id);
+  return entry != followed->second.entries.end() && entry->second.job_id == job_id;
 }
 
 void DocumentJobs::stop(Entry& entry) {
@@ -223,7 +255,7 @@ void DocumentJobs::write_end(const std::string& database, Entry& entry, JsonView
               concat("Could not record the end of `", ended.id, "` in ", database, ": ", error.reason()));
     queue_->post([this, database, id = ended.id,
                   attempt = entry.attempt] { resume_entry(database, id, attempt, nullptr); },
-                 retry_delay);
+                 retry_delay_in(folder_));
   }
 }
 
@@ -238,7 +270,7 @@ DocumentStatus DocumentJobs::describe_entry(const std::string& database, const E
     describe_end(body, status);
     return status;
   }
-  const std::optional<JobInfo> job = entry.owns_job ? jobs_.find(entry.job_id) : std::nullopt;
+  const std::optional<JobInfo> job = entry.owns_job ? jobs_.find_anywhere(entry.job_id) : std::nullopt;
   status.start_time = iso_date(entry.started);
   status.last_updated = iso_date(job ? job->updated : entry.started);
   status.state = !entry.owns_job ? "pending" : job && job->status.error ? "crashing" : "running";

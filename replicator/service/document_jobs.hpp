@@ -43,7 +43,8 @@ class DocumentJobs {
   struct Entry {
     Document document;
     int64_t started = 0;
-    /// The job that it asks for, unless it has finished, and whether that is its own or another's.
+    /// The job that it asks for, unless it has finished, and whether that is its own, on any node, or
+    /// another's.
     std::string job_id;
     bool owns_job = false;
     /// Tells the word of its job's end from that of an earlier job's.
@@ -56,11 +57,13 @@ class DocumentJobs {
     std::map<std::string, Entry, std::less<>> entries;
   };
 
-  void notice(const std::string& database);
+  void notice(const std::string& database, std::chrono::milliseconds delay = {});
+  void add_unannounced(std::set<std::string>& names);
   void follow(const std::string& name);
   void read_changes(const std::string& name, const DocumentReader& reader, Followed& followed);
   void apply(const std::string& name, Followed& followed, Document document);
   void start(const std::string& database, Entry& entry);
+  bool asks_for(const JobOrigin& origin, const std::string& job_id) const;
   void stop(Entry& entry);
   void resume_entry(const std::string& database, const std::string& id, uint64_t attempt, const JobInfo* job);
   void write_end(const std::string& database, Entry& entry, JsonView fields);

@@ -1,5 +1,8 @@
 #include "replicator/service/jobs.hpp"
 
+#include <algorithm>
+
+#include "replicator/service/cluster_jobs.hpp"
 #include "support/dates.hpp"
 #include "support/json_writer.hpp"
 
@@ -16,7 +19,7 @@ JsonView sequence_or_zero(const Json& sequence) {
 }
 
 void add_event(JobInfo& job, std::string_view type, std::string reason = {}) {
-  job.history.push_front({type, job.updated, std::move(reason)});
+  job.history.push_front({std::string(type), job.updated, std::move(reason)});
   if (job.history.size() > most_events) job.history.pop_back();
 }
 
@@ -39,6 +42,10 @@ JobInfo describe_job(const JobRequest& request, JobOrigin origin) {
 }  // namespace
 
 void JobInfo::write_statistics(JsonWriter& writer) const {
+  if (reported_statistics.exists()) {
+    for (const JsonMember& member : reported_statistics.view().members()) writer.field(member);
+    return;
+  }
   const Counters& counters = status.counters;
   writer.field("revisions_checked", counters.missing_checked)
       .field("missing_revisions_found", counters.missing_found);
@@ -62,7 +69,18 @@ void JobInfo::write_refused(JsonWriter& writer) const {
 
 std::string explain(const Error& error) { return concat(error.name(), ": ", error.reason()); }
 
+Jobs::Jobs(ReadSetting setting, Cluster* cluster)
+    : setting_(std::move(setting)),
+      cluster_(cluster != nullptr ? std::make_unique<ClusterJobs>(*cluster, *this) : nullptr) {}
+
+Jobs::~Jobs() {
+  if (cluster_) cluster_->stop();
+}
+
 std::optional<JobOrigin> Jobs::start(JobRequest request, JobOrigin origin, Done done) {
+  if (cluster_ && request.specification.persistence != Persistence::once) {
+    if (auto rival = cluster_->claim(describe_job(request, origin), done)) return rival;
+  }
   const std::lock_guard lock(mutex_);
   if (const auto running = jobs_.find(request.id); running != jobs_.end()) {
     if (done) running->second->waiters.push_back(std::move(done));
@@ -107,6 +125,30 @@ std::vector<JobInfo> Jobs::list() const {
   const std::lock_guard lock(mutex_);
   std::vector<JobInfo> all;
   for (const auto& [id, job] : jobs_) all.push_back(job->info);
+  return all;
+}
+
+bool Jobs::cancel_anywhere(std::string_view id) {
+  // The claim goes at once, or another node would take the job for running when asked to start it again.
+  const bool was_claimed = cluster_ && cluster_->revoke(id);
+  return cancel(id) || was_claimed;
+}
+
+bool Jobs::retry_refused_anywhere(std::string_view id) {
+  return retry_refused(id) || (cluster_ && cluster_->retry_refused(id));
+}
+
+std::optional<JobInfo> Jobs::find_anywhere(std::string_view id) const {
+  std::optional<JobInfo> job = find(id);
+  return job || !cluster_ ? job : cluster_->find(id);
+}
+
+std::vector<JobInfo> Jobs::list_everywhere() const {
+  std::vector<JobInfo> all = list();
+  if (!cluster_) return all;
+  for (JobInfo& job : cluster_->list()) all.push_back(std::move(job));
+  std::sort(all.begin(), all.end(),
+            [](const JobInfo& left, const JobInfo& right) { return left.id < right.id; });
   return all;
 }
 

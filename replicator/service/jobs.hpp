@@ -7,7 +7,13 @@
 #include "replicator/replicator.hpp"
 #include "replicator/service/job_request.hpp"
 
+namespace coppice {
+class Cluster;
+}
+
 namespace coppice::replication {
+
+class ClusterJobs;
 
 /// Who asked for a job. The database and the document are empty for one from `_replicate`.
 struct JobOrigin {
@@ -18,7 +24,7 @@ struct JobOrigin {
 
 struct JobEvent {
   /// "added", "started" or "crashed".
-  std::string_view type;
+  std::string type;
   int64_t time = 0;
   std::string reason;
 };
@@ -38,6 +44,8 @@ struct JobInfo {
   Status status;
   /// Newest first.
   std::deque<JobEvent> history;
+  /// For a job of another node: what write_statistics gave there.
+  Json reported_statistics;
 
   /// CouchDB's statistics, as members of an object that is open, and what write_refused adds.
   void write_statistics(JsonWriter& writer) const;
@@ -54,14 +62,17 @@ class Jobs {
   /// Runs on the replicator's thread once the job has finished: it must only pass the word on.
   using Done = std::function<void(const JobInfo&)>;
 
-  explicit Jobs(ReadSetting setting) : setting_(std::move(setting)) {}
+  /// `cluster` may be null.
+  Jobs(ReadSetting setting, Cluster* cluster);
+  ~Jobs();
 
   /// JobRequest::parse, under the server's settings.
   JobRequest parse(JsonView request, Folder& folder) const {
     return JobRequest::parse(request, folder, setting_);
   }
   /// Starts the job, unless one with its id is running: then `done` waits for that one, whose origin is
-  /// returned. Throws Error "service_unavailable" if there are too many.
+  /// returned. Throws Error "service_unavailable" if there are too many. In a cluster, a job that outlasts
+  /// its request runs on one node only.
   std::optional<JobOrigin> start(JobRequest request, JobOrigin origin, Done done);
   /// False if there is no such job. It leaves the list at once, and stops at a checkpoint.
   bool cancel(std::string_view id);
@@ -71,6 +82,12 @@ class Jobs {
   std::optional<JobInfo> find(std::string_view id) const;
   /// In the order of their ids.
   std::vector<JobInfo> list() const;
+
+  /// The same four, with the jobs of a cluster's other nodes. They may wait.
+  bool cancel_anywhere(std::string_view id);
+  bool retry_refused_anywhere(std::string_view id);
+  std::optional<JobInfo> find_anywhere(std::string_view id) const;
+  std::vector<JobInfo> list_everywhere() const;
 
  private:
   struct Job {
@@ -84,6 +101,8 @@ class Jobs {
   const ReadSetting setting_;
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Job>, std::less<>> jobs_;
+  // It goes after the jobs have stopped, so that no other node starts them sooner.
+  std::unique_ptr<ClusterJobs> cluster_;
   // Last, so that it stops every job while the rest is still there to hear of it.
   Replicator replicator_;
 };

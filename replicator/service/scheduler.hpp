@@ -9,7 +9,8 @@ namespace coppice::replication {
 /// Destroying it stops each at a checkpoint. The folder must outlive it.
 class Scheduler {
  public:
-  Scheduler(Folder& folder, ReadSetting setting) : jobs_(std::move(setting)), documents_(folder, jobs_) {
+  Scheduler(Folder& folder, ReadSetting setting)
+      : jobs_(std::move(setting), folder.engine().cluster()), documents_(folder, jobs_) {
     folder.set_replicator_rules(make_document_rules());
   }
 
