@@ -6,6 +6,7 @@ import { Corpus } from './corpus.js';
 import { median } from './measure.js';
 import { readOptions } from './options.js';
 import { figure, report } from './report.js';
+import * as access from './workloads/access.js';
 import * as commands from './workloads/commands.js';
 import * as growth from './workloads/growth.js';
 import * as links from './workloads/links.js';
@@ -30,6 +31,7 @@ const GROUPS = {
   links: links.workloads,
   transfer: transfer.workloads,
   commands: commands.workloads,
+  access: access.workloads,
 };
 
 const options = readOptions();

@@ -9,7 +9,7 @@ ratios as Markdown. URLs carry an admin's credentials. Without COUCHDB_URL, Copp
 
   --sizes N,N       documents in a database (default 30000; the full run is 1000,100000,1000000)
   --data KIND,KIND  of ${CORPUS_KINDS.join(', ')} (default generated,real)
-  --only REGEX      workloads whose "group: name" matches; the groups are core, more, growth, sync, links, transfer and commands
+  --only REGEX      workloads whose "group: name" matches; the groups are core, more, growth, sync, links, access, transfer and commands
   --rounds N        measurements behind each median (default 3)
   --seconds N       length of each measurement that runs against the clock (default 3)
   --second URL      another CouchDB to replicate to; without it, both products replicate within one server

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "database/access/private_locals.hpp"
+#include "database/access/share.hpp"
 #include "database/batched_cursor.hpp"
 #include "database/changes.hpp"
 #include "database/partition.hpp"
@@ -60,18 +62,20 @@ uint64_t count_design_documents(const DocumentReader& reader) {
 class ListingCursor : public BatchedCursor {
  protected:
   /// `offset` is nothing where it has no meaning.
-  ListingCursor(const Database& database, Listing listing, const ViewQuery& query, DocumentReader reader,
-                std::optional<uint64_t> offset)
-      : BatchedCursor(database, query), reader_(std::move(reader)), include_docs_(query.include_docs) {
+  ListingCursor(const Database& database, Listing listing, const ViewQuery& query,
+                std::optional<MemberView> member, DocumentReader reader, std::optional<uint64_t> offset)
+      : BatchedCursor(database, query),
+        member_(std::move(member)),
+        reader_(std::move(reader)),
+        include_docs_(query.include_docs) {
     head_.total_rows = head_.offset = to_json(nullptr);
     if (query.update_seq) head_.update_seq = to_json(nullptr);
     if (listing == Listing::local) return;
-    const uint64_t total =
-        listing == Listing::all ? reader_.state().doc_count : count_design_documents(reader_);
+    const uint64_t all = member_ ? member_->share()->live.size() : reader_.state().doc_count;
+    const uint64_t total = listing == Listing::all ? all : count_design_documents(reader_);
     head_.total_rows = to_json(total);
     if (offset) head_.offset = to_json(std::min(*offset, total));
-    if (query.update_seq)
-      head_.update_seq = to_json(sequence_text(database.store(), reader_.state().update_seq));
+    if (query.update_seq) head_.update_seq = to_json(sequence_text(database, reader_.state().update_seq));
   }
 
   size_t batch_size(size_t wanted) const {
@@ -93,6 +97,8 @@ class ListingCursor : public BatchedCursor {
     end_row();
   }
 
+  /// Nothing unless the user is restricted.
+  const std::optional<MemberView> member_;
   const DocumentReader reader_;
 
  private:
@@ -111,13 +117,15 @@ class ListingCursor : public BatchedCursor {
 
 class RangeCursor final : public ListingCursor {
  public:
-  RangeCursor(const Database& database, Listing listing, const ViewQuery& query, ListingStart start)
-      : ListingCursor(database, listing, query, std::move(start.reader), start.offset),
+  RangeCursor(const Database& database, Listing listing, const ViewQuery& query,
+              std::optional<MemberView> member, ListingStart start)
+      : ListingCursor(database, listing, query, std::move(member), std::move(start.reader), start.offset),
         range_(std::move(start.range)) {}
 
  private:
   void fill(size_t wanted) override {
-    std::vector<DocumentHead> heads = reader_.list(range_, batch_size(wanted));
+    std::vector<DocumentHead> heads =
+        member_ ? member_->list(range_, batch_size(wanted)) : reader_.list(range_, batch_size(wanted));
     if (!heads.empty()) range_.resume_after(heads.back().id);
     for (DocumentHead& head : heads) add(std::move(head));
     load_documents(reader_);
@@ -129,7 +137,7 @@ class RangeCursor final : public ListingCursor {
 class LocalCursor final : public ListingCursor {
  public:
   LocalCursor(const Database& database, const ViewQuery& query)
-      : ListingCursor(database, Listing::local, query, database.store().read(), std::nullopt),
+      : ListingCursor(database, Listing::local, query, std::nullopt, database.store().read(), std::nullopt),
         range_(id_range(Listing::local, query)),
         skip_(query.skip) {}
 
@@ -139,8 +147,8 @@ class LocalCursor final : public ListingCursor {
 
   void fill(size_t wanted) override {
     while (batch_rows() == 0) {
-      const std::vector<Document> documents =
-          reader_.list_local(range_, std::min<uint64_t>(skip_ > 0 ? skip_ : wanted, max_documents));
+      const std::vector<Document> documents = PrivateLocals(database_).list(
+          reader_, range_, std::min<uint64_t>(skip_ > 0 ? skip_ : wanted, max_documents));
       if (documents.empty()) return;
       range_.resume_after(documents.back().id);
       if (skip_ > 0) {
@@ -158,8 +166,11 @@ class LocalCursor final : public ListingCursor {
 /// One row for each key, whether or not there is such a document.
 class KeysCursor final : public ListingCursor {
  public:
-  KeysCursor(const Database& database, Listing listing, const ViewQuery& query)
-      : ListingCursor(database, listing, query, database.store().read(), std::nullopt), json_(query.keys) {
+  KeysCursor(const Database& database, Listing listing, const ViewQuery& query,
+             const std::optional<MemberView>& member)
+      : ListingCursor(database, listing, query, member, member ? member->reader() : database.store().read(),
+                      std::nullopt),
+        json_(query.keys) {
     for (const JsonView key : json_.view().elements()) keys_.push_back(key);
     if (query.direction == Direction::descending) std::reverse(keys_.begin(), keys_.end());
     next_key_ = std::min<uint64_t>(query.skip, keys_.size());
@@ -172,12 +183,14 @@ class KeysCursor final : public ListingCursor {
     std::vector<std::string> ids;
     for (const JsonView key : keys) ids.push_back(key.string());
     std::vector<std::optional<DocumentHead>> heads =
-        reader_.heads(std::vector<std::string_view>(ids.begin(), ids.end()));
+        ReadFilter(database_).heads(reader_, std::vector<std::string_view>(ids.begin(), ids.end()));
 
     for (size_t index = 0; index < keys.size() && !is_batch_full(wanted); ++index, ++next_key_) {
       if (heads[index]) {
         add(std::move(*heads[index]));
-      } else if (const auto local = is_local_id(ids[index]) ? reader_.local(ids[index]) : std::nullopt) {
+      } else if (const auto local = is_local_id(ids[index])
+                                        ? PrivateLocals(database_).get(reader_, ids[index])
+                                        : std::nullopt) {
         add_local(*local);
       } else {
         JsonWriter(row_text()).field("key", keys[index]).field("error", "not_found");
@@ -203,16 +216,21 @@ void check_listing_query(const Database& database, const ViewQuery& query) {
 
 RowCursorPtr list_documents(const Database& database, Listing listing, const ViewQuery& query) {
   check_listing_query(database, query);
-  if (query.keys.exists()) return std::make_unique<KeysCursor>(database, listing, query);
-  if (listing == Listing::local) return std::make_unique<LocalCursor>(database, query);
+  if (listing == Listing::local && !query.keys.exists())
+    return std::make_unique<LocalCursor>(database, query);
+  const std::optional<MemberView> member = MemberView::open(database);
+  if (query.keys.exists()) return std::make_unique<KeysCursor>(database, listing, query, member);
   const IdRange range = id_range(listing, query);
+  if (member)
+    return std::make_unique<RangeCursor>(database, listing, query, member,
+                                         member->start_listing(range, query.skip));
   ListingStart start = database.store().start_listing(range, query.skip);
   if (query.skip > 0 && start.reader.list(start.range, 1).empty()) {
     // In CouchDB the whole skip counts, even where it goes past the end of the range.
     start.offset = database.store().start_listing(range, 0).offset +
                    std::min(query.skip, start.reader.state().doc_count);
   }
-  return std::make_unique<RangeCursor>(database, listing, query, std::move(start));
+  return std::make_unique<RangeCursor>(database, listing, query, std::nullopt, std::move(start));
 }
 
 }  // namespace coppice

@@ -34,14 +34,19 @@ ChangeSource::Page ChangeSource::read(const DocumentReader& reader, Sequence fro
     const uint64_t changes_left = ascending ? reader.state().update_seq - from : from;
     if (changes_left <= ids_->size() * changes_per_look_up) {
       Page page = scan(reader, from, count);
-      std::erase_if(page.heads, [&](const DocumentHead& head) {
-        return !std::binary_search(ids_->begin(), ids_->end(), head.id);
-      });
+      keep_listed(page.heads);
       return page;
     }
     plan(reader);
   }
   return read_planned(reader, from, count);
+}
+
+void ChangeSource::keep_listed(std::vector<DocumentHead>& heads) const {
+  if (!ids_) return;
+  std::erase_if(heads, [&](const DocumentHead& head) {
+    return !std::binary_search(ids_->begin(), ids_->end(), head.id);
+  });
 }
 
 ChangeSource::Page ChangeSource::scan(const DocumentReader& reader, Sequence from, size_t count) const {

@@ -27,6 +27,8 @@ class ChangeSource {
   /// Examines up to `count` changes that come after `from` in the feed's direction. `reader` must be taken
   /// anew for each call.
   Page read(const DocumentReader& reader, Sequence from, size_t count);
+  /// Removes the heads whose ids are not among those that it was given, if it was given any.
+  void keep_listed(std::vector<DocumentHead>& heads) const;
 
  private:
   struct Planned {

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "database/access/member_changes.hpp"
+#include "database/access/reindexing.hpp"
 #include "database/change_filter.hpp"
 #include "database/change_source.hpp"
+#include "database/folder.hpp"
 #include "database/info.hpp"
 #include "database/position_map.hpp"
 #include "database/sequence_text.hpp"
@@ -37,6 +40,14 @@ std::string sequence_text(const DocumentStore& store, Sequence sequence) {
   return concat(sequence, '-', store.identity().instance);
 }
 
+std::string sequence_text(const Database& database, Sequence sequence) {
+  std::string text = sequence_text(database.store(), sequence);
+  if (!database.is_restricted()) return text;
+  FeedHistory history(database, {}, FeedHistory::Withdrawals::off);
+  history.follow(ReadFilter(database), sequence, sequence);
+  return text + history.suffix(database);
+}
+
 Sequence parse_since(const DocumentStore& store, std::string_view since) {
   const std::optional<std::string> translated = translate_since(store, since);
   if (translated) since = *translated;
@@ -51,14 +62,17 @@ Json filter_request(const Database& database, JsonView query) {
   return json_object({{"query", query.is_object() ? query : JsonView::trusted("{}")},
                       {"userCtx", database.user_context().view()},
                       {"secObj", database.security()->json()},
-                      {"info", database_info(database.store()).view()}});
+                      {"info", database_info(database).view()}});
 }
 
 struct ChangesCursor::State {
   State(Database opened, ChangesOptions given)
       : database(std::move(opened)),
         options(std::move(given)),
-        source(options.direction, take_ids(options.filter)) {
+        source(options.direction, take_ids(options.filter)),
+        history(database, is_descending() ? "" : options.since,
+                options.withdrawals && !is_descending() ? FeedHistory::Withdrawals::on
+                                                        : FeedHistory::Withdrawals::off) {
     if (const auto* selector = std::get_if<Selector>(&options.filter)) source.narrow(database, *selector);
   }
 
@@ -70,6 +84,31 @@ struct ChangesCursor::State {
     const size_t most = loads ? std::min(max_page_size, reader.batch_size()) : max_page_size;
     const bool filtered = !std::holds_alternative<std::monostate>(options.filter);
     return std::min(most, filtered ? std::max(wanted, filtered_page_size) : wanted);
+  }
+
+  /// A member who has come to the backlog of a new access function lends a hand, rather than wait.
+  DocumentReader open_reader() const {
+    DocumentReader reader = database.store().read();
+    if (!database.is_restricted() || reader.state().access_backlog_seq == 0) return reader;
+    if (is_descending()) return database.folder().reindexing().finish(database);
+    if (from < reader.state().access_indexed_seq) return reader;
+    database.folder().reindexing().step(database);
+    return database.store().read();
+  }
+
+  /// Keeps up with changes in what the user may see.
+  void follow(const ReadFilter& access, Sequence latest) {
+    const Sequence resumed = history.follow(access, from, latest);
+    if (!is_descending()) from = resumed;
+    if (access.access_rule() || !std::exchange(watches_principals, false)) return;
+    commits = database.store().watch([signal = news] { signal.notify(); });
+  }
+
+  MemberPage read(const DocumentReader& reader, const ReadFilter& access, size_t count) {
+    if (!access.access_rule()) return {source.read(reader, from, count)};
+    MemberPage found = read_member_changes(reader, access, history, from, count, options.direction);
+    source.keep_listed(found.page.heads);
+    return found;
   }
 
   /// Fills `rows`, and leaves in `heads` only those that gave one. Returns the last sequence examined if that
@@ -100,6 +139,15 @@ struct ChangesCursor::State {
   Database database;
   ChangesOptions options;
   ChangeSource source;
+  FeedHistory history;
+  /// What follows the instance in the last batch's sequences, and in the position's.
+  std::string row_suffix;
+  std::string suffix;
+  /// A restricted member's listeners hear this, and it hears their documents' commits, until they are
+  /// promoted.
+  Signal news;
+  Subscription commits;
+  bool watches_principals = false;
   /// The next change is the first after this, in the feed's direction.
   Sequence from = 0;
   Sequence position = 0;
@@ -118,8 +166,11 @@ ChangesCursor::ChangesCursor(Database database, ChangesOptions options)
     state.position = state.database.store().state().update_seq;
     state.from = state.position + 1;
   } else {
-    state.position = state.from = parse_since(state.database.store(), state.options.since);
+    state.from = state.history.start();
   }
+  state.follow(ReadFilter(state.database), state.database.store().state().update_seq);
+  if (!state.is_descending()) state.position = state.from;
+  state.suffix = state.history.suffix(state.database);
 }
 
 ChangesCursor::~ChangesCursor() = default;
@@ -133,8 +184,10 @@ ChangesBatch ChangesCursor::next(size_t max_rows) {
   const size_t wanted = std::min<uint64_t>(max_rows, state.rows_left());
   if (is_finished() || wanted == 0) return batch;
 
-  const DocumentReader& reader = batch.reader.emplace(state.database.store().read());
-  ChangeSource::Page page = state.source.read(reader, state.from, state.page_size(reader, wanted));
+  const DocumentReader& reader = batch.reader.emplace(state.open_reader());
+  const ReadFilter access(state.database, reader);
+  state.follow(access, reader.state().update_seq);
+  auto [page, withdrawals] = state.read(reader, access, state.page_size(reader, wanted));
   const std::optional<Sequence> stopped_at = state.select(reader, page.heads, wanted, batch.rows);
   if (state.options.include_docs) {
     batch.documents = IncludedDocuments(state.database, reader, page.heads, *state.options.include_docs);
@@ -143,6 +196,14 @@ ChangesBatch ChangesCursor::next(size_t max_rows) {
   state.rows_given += batch.rows.size();
   state.at_end = page.is_last && !stopped_at;
   state.from = stopped_at.value_or(page.reached);
+  for (Withdrawal& withdrawal : withdrawals) {
+    if (withdrawal.sequence <= state.from) batch.withdrawn.push_back(std::move(withdrawal.id));
+  }
+  state.suffix = state.row_suffix = state.history.suffix(state.database);
+  if (state.at_end && !state.history.earlier().empty()) {
+    state.history.forget_earlier();
+    state.suffix = state.history.suffix(state.database);
+  }
   if (!state.is_descending()) {
     state.position = state.from;
   } else if (!batch.rows.empty()) {
@@ -161,11 +222,20 @@ bool ChangesCursor::is_finished() const {
 
 Sequence ChangesCursor::position() const { return state_->position; }
 
-std::string ChangesCursor::last_seq() const { return sequence_text(state_->database.store(), position()); }
+std::string ChangesCursor::last_seq() const {
+  return coppice::sequence_text(state_->database.store(), position()) + state_->suffix;
+}
+
+std::string ChangesCursor::sequence_text(Sequence sequence) const {
+  return coppice::sequence_text(state_->database.store(), sequence) + state_->row_suffix;
+}
 
 uint64_t ChangesCursor::pending() const {
   const DocumentStore& store = state_->database.store();
   if (state_->at_end || store.is_deleted()) return 0;
+  if (const ReadFilter access(state_->database); access.access_rule())
+    return count_member_changes(store.read(), access, state_->history, state_->from,
+                                state_->options.direction);
   if (!state_->is_descending()) return store.count_changes_after(state_->from);
   const DatabaseState now = store.state();
   const uint64_t total = now.doc_count + now.deleted_count;
@@ -173,7 +243,13 @@ uint64_t ChangesCursor::pending() const {
 }
 
 Subscription ChangesCursor::watch(std::function<void()> listener) const {
-  return state_->database.store().watch(std::move(listener));
+  State& state = *state_;
+  const ReadFilter access(state.database);
+  if (!access.access_rule()) return state.database.store().watch(std::move(listener));
+  state.commits =
+      state.database.store().watch(access.principals(), [signal = state.news] { signal.notify(); });
+  state.watches_principals = true;
+  return state.news.subscribe(std::move(listener));
 }
 
 void ChangesCursor::append_row(Payload& out, const ChangesBatch& batch, size_t index) const {
@@ -186,6 +262,7 @@ void ChangesCursor::append_row(Payload& out, const ChangesBatch& batch, size_t i
     append_text(text, row.sequence);
     text += '-';
     text += state_->database.store().identity().instance;
+    text += state_->row_suffix;
     text += R"(","id":)";
   } else {
     text += R"({"seq":null,"id":)";

@@ -20,6 +20,9 @@ namespace coppice {
 /// position in a database that has since been deleted and made again.
 std::string sequence_text(const DocumentStore& store, Sequence sequence);
 
+/// The same as the database's user should be given it. A restricted member's also says what they could see.
+std::string sequence_text(const Database& database, Sequence sequence);
+
 /// Reads `since`: a sequence_text, "now", or "0" or nothing for the beginning. A sequence of another
 /// database, or one from the future, is the beginning too. Throws Error "bad_request" if it is no sequence at
 /// all.
@@ -68,6 +71,8 @@ struct ChangesOptions {
   /// In JSON, only every so-manyth row has a `seq`. The others have null.
   uint64_t seq_interval = 1;
   ChangesFilter filter;
+  /// Fill ChangesBatch::withdrawn. It works from a sequence that an ascending feed with this option gave.
+  bool withdrawals = false;
 };
 
 /// One document at its latest change.
@@ -85,6 +90,9 @@ struct ChangesBatch {
   std::optional<DocumentReader> reader;
   /// May be empty although there is more to read, when the filter refused all that was examined.
   std::vector<Change> rows;
+  /// Documents that the user could read when this feed, or one that it goes on from, served them, and now may
+  /// not, whatever the filter. None is among the rows. An id may come more than once.
+  std::vector<std::string> withdrawn;
   /// With include_docs, one for each row.
   IncludedDocuments documents;
   /// How many rows the cursor gave before these.
@@ -118,9 +126,11 @@ class ChangesCursor {
 
   /// Where to resume. It is never past a matching row that has not been given.
   Sequence position() const;
-  /// The position as a sequence_text.
+  /// The position as a sequence_text. It goes back to the start when a member has gained access.
   std::string last_seq() const;
-  /// How many changes are left to examine.
+  /// The same for a row of the last batch.
+  std::string sequence_text(Sequence sequence) const;
+  /// How many changes are left to examine. For a restricted member the count stops at some thousands.
   uint64_t pending() const;
 
   /// Calls `listener` when `next` may have news, or would throw. See DocumentStore::watch.

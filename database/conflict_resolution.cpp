@@ -1,10 +1,12 @@
 // Resolving a conflict by hand.
 #include <algorithm>
 
+#include "database/access/labelled_write.hpp"
 #include "database/attachments.hpp"
 #include "database/conflicts.hpp"
 #include "database/merge/document_merge.hpp"
 #include "database/merge/settle.hpp"
+#include "database/read_filter.hpp"
 #include "database/write_checks.hpp"
 #include "engine/content_hash.hpp"
 #include "support/bytes.hpp"
@@ -58,8 +60,9 @@ class HandResolution {
     merge_.add(choice);
     revisions.push_back(std::move(choice));
 
-    WriteResult result =
-        database_.store().write(std::move(revisions), WriteMode::replicate, {.expected = {state_}}).back();
+    WriteResult result = write_labelled(database_, Author::user, std::move(revisions), WriteMode::replicate,
+                                        {.expected = {state_}})
+                             .back();
     if (result.error) return std::nullopt;
     settle_after_write(database_, {&result, 1});
     return result.rev;
@@ -163,7 +166,7 @@ RevId resolve_conflict(const Database& database, std::string_view id, Resolution
   for (int attempt = 0; attempt < max_attempts; ++attempt) {
     const DocumentReader reader = database.store().read();
     std::optional<DocumentRecord> record = reader.record(id);
-    if (!record) throw not_found("missing");
+    if (!record || !ReadFilter(database).record(reader, id)) throw not_found("missing");
     if (auto rev = HandResolution(database, id, reader, std::move(*record)).save(resolution)) return *rev;
   }
   throw leaves_changed();

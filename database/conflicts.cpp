@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "database/access/share.hpp"
 #include "database/merge/differences.hpp"
 #include "database/merge/merge_checks.hpp"
 #include "support/json_writer.hpp"
@@ -30,6 +31,19 @@ std::optional<Document> common_ancestor(DocumentMerge& merge, std::span<const No
   }
   if (merge.revision(common.front()).body == 0) return std::nullopt;
   return merge.document(common.front());
+}
+
+/// Sets the page's total, and gives the ids of up to `limit` conflicts that the member may read.
+std::vector<std::string> conflicts_in(const Share& share, std::string_view start, size_t limit,
+                                      ConflictPage& page) {
+  std::vector<std::string> ids;
+  page.total = 0;
+  for (const Share::Entry& entry : share.live) {
+    if (!entry.in_conflict) continue;
+    ++page.total;
+    if (entry.id >= start && ids.size() < limit) ids.push_back(entry.id);
+  }
+  return ids;
 }
 
 void write_summary_fields(JsonWriter& writer, const ConflictSummary& summary) {
@@ -79,16 +93,19 @@ ConflictPage list_conflicts(const Database& database, std::string_view start, si
   if (limit > max_conflict_page)
     throw bad_request(concat("`limit` must be at most ", max_conflict_page, '.'));
   const std::shared_ptr<const MergeRules> rules = database.merge_rules();
-  const DocumentReader reader = database.store().read();
+  const std::optional<MemberView> member = MemberView::open(database);
+  const DocumentReader reader = member ? member->reader() : database.store().read();
   ConflictPage page{.total = reader.state().conflict_count};
-  std::vector<std::string> ids = reader.conflicted_ids({.begin = std::string(start)}, limit + 1);
+  std::vector<std::string> ids = member ? conflicts_in(*member->share(), start, limit + 1, page)
+                                        : reader.conflicted_ids({.begin = std::string(start)}, limit + 1);
   if (ids.size() > limit) {
     page.next = std::move(ids.back());
     ids.pop_back();
   }
 
   MergeChecks checks(database);
-  auto records = reader.records(std::vector<std::string_view>(ids.begin(), ids.end()));
+  auto records =
+      ReadFilter(database, reader).records(reader, std::vector<std::string_view>(ids.begin(), ids.end()));
   for (size_t index = 0; index < ids.size(); ++index) {
     if (!records[index] || !records[index]->tree.has_conflict())
       throw corruption(concat("The index of conflicts names ", ids[index], ", which has none."));
@@ -102,7 +119,7 @@ Conflict read_conflict(const Database& database, std::string_view id) {
   database.require_listing();
   const std::shared_ptr<const MergeRules> rules = database.merge_rules();
   const DocumentReader reader = database.store().read();
-  std::optional<DocumentRecord> record = reader.record(id);
+  std::optional<DocumentRecord> record = ReadFilter(database).record(reader, id);
   if (!record) throw not_found("missing");
   if (!record->tree.has_conflict())
     throw not_found(record->tree.winner().deleted ? "deleted" : "no_conflict");

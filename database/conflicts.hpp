@@ -23,7 +23,7 @@ struct ConflictSummary {
 };
 
 struct ConflictPage {
-  /// In the whole database.
+  /// In all of the database that the user may read.
   uint64_t total = 0;
   std::vector<ConflictSummary> rows;
   /// The id that the next page starts at, if there is one.

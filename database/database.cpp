@@ -1,5 +1,7 @@
 #include "database/database.hpp"
 
+#include "database/access/access_rule.hpp"
+#include "database/access/reindexing.hpp"
 #include "database/database_cache.hpp"
 #include "database/folder.hpp"
 #include "database/merge/rules.hpp"
@@ -37,6 +39,12 @@ Json Database::user_context() const {
 }
 
 bool Database::is_admin() const { return user().is_server_admin() || security()->is_admin(user()); }
+
+bool Database::is_restricted() const {
+  if (user().is_server_admin()) return false;
+  const std::shared_ptr<const Security> current = security();
+  return current->access_rule() && !current->is_admin(user());
+}
 
 void Database::require_admin() const {
   if (!is_admin()) throw refusal_for(user(), "You are not a db or server admin.");
@@ -79,7 +87,12 @@ void Database::set_security(JsonView security) const {
     throw forbidden("You can't edit the security object of the user database.");
   }
   if (security.text().size() > settings->max_document_size) throw Error("document_too_large", "_security");
-  cache_->save_security(Security(security));
+  const Security wanted(security);
+  if (const auto& rule = wanted.access_rule()) {
+    const AccessFunction compiled(folder().scripts(), rule->holder, rule->source);
+  }
+  cache_->save_security(wanted);
+  if (store().state().access_backlog_seq != 0) folder().reindexing().request(name());
 }
 
 std::shared_ptr<const DesignDocuments> Database::designs() const { return cache_->designs(); }

@@ -30,7 +30,7 @@ class Database {
   bool is_partitioned() const;
   Folder& folder() const;
   /// The documents with no rules applied. Whoever reads them for a user calls require_listing first, and
-  /// gives out bodies only through `reveal` or IncludedDocuments.
+  /// finds them through a ReadFilter or a MemberView.
   DocumentStore& store() const { return *shared_store(); }
   const std::shared_ptr<DocumentStore>& shared_store() const;
 
@@ -39,6 +39,8 @@ class Database {
   Json user_context() const;
   /// Whether the user administers the server or this database.
   bool is_admin() const;
+  /// Whether an access function decides which documents the user may read and write.
+  bool is_restricted() const;
   /// These throw Error "unauthorized" or "forbidden". They follow the current security object, so a long feed
   /// can ask again.
   void require_admin() const;
@@ -48,7 +50,7 @@ class Database {
 
   /// From memory, unless it has just changed.
   std::shared_ptr<const Security> security() const;
-  /// For admins.
+  /// For admins. Throws Error "compilation_error" for a `document_access` that is no function.
   void set_security(JsonView security) const;
 
   /// Every design document that can be used, in the order of their ids. From memory, unless one has just

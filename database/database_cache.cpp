@@ -10,15 +10,6 @@
 namespace coppice {
 namespace {
 
-constexpr std::string_view security_setting = "security";
-
-/// What a database has until its security object is set, so that a crash while creating one leaves it closed.
-const std::shared_ptr<const Security>& admin_only() {
-  static const auto security = std::make_shared<const Security>(
-      JsonView::trusted(R"({"members":{"roles":["_admin"]},"admins":{"roles":["_admin"]}})"));
-  return security;
-}
-
 std::shared_ptr<const DesignDocument> load_design(const DocumentReader& reader, const DocumentHead& head) {
   const std::vector<Document> loaded = reader.load_winners({&head, 1});
   try {
@@ -52,15 +43,12 @@ void DatabaseCache::keep(Versioned<Value>& cached, Versioned<Value> loaded) {
 std::shared_ptr<const Security> DatabaseCache::security() {
   if (auto cached = if_current(security_)) return cached;
   const DocumentReader reader = store_->read();
-  const std::optional<std::string> stored = reader.setting(security_setting);
-  auto security = stored ? std::make_shared<const Security>(JsonView::trusted(*stored)) : admin_only();
+  std::shared_ptr<const Security> security = Security::load(reader);
   keep(security_, {security, reader.state().rules_version});
   return security;
 }
 
-void DatabaseCache::save_security(const Security& security) {
-  store_->set_setting(security_setting, security.json().text());
-}
+void DatabaseCache::save_security(const Security& wanted) { wanted.save(*store_, *security()); }
 
 std::shared_ptr<const DesignDocuments> DatabaseCache::loaded_designs() { return if_current(designs_); }
 

@@ -20,7 +20,7 @@ class DatabaseCache {
   bool is_partitioned() const { return partitioned_; }
 
   std::shared_ptr<const Security> security();
-  void save_security(const Security& security);
+  void save_security(const Security& wanted);
 
   std::shared_ptr<const DesignDocuments> designs();
   /// Null if they would have to be loaded.

@@ -1,6 +1,7 @@
 // Database's read path.
 #include <algorithm>
 
+#include "database/access/private_locals.hpp"
 #include "database/annotations.hpp"
 #include "database/attachments.hpp"
 #include "database/database.hpp"
@@ -22,7 +23,7 @@ constexpr size_t min_tree_worth_shortening = 32;
 class RecordBatch {
  public:
   template <class Request>
-  RecordBatch(const DocumentReader& reader, std::span<const Request> requests) {
+  RecordBatch(const DocumentReader& reader, const ReadFilter& filter, std::span<const Request> requests) {
     std::vector<std::string_view> ids;
     ids.reserve(requests.size());
     places_.reserve(requests.size());
@@ -30,7 +31,7 @@ class RecordBatch {
       if (ids.empty() || ids.back() != request.id) ids.push_back(request.id);
       places_.push_back(ids.size() - 1);
     }
-    records_ = reader.records(ids);
+    records_ = filter.records(reader, ids);
   }
 
   /// Null if that request's document is unknown.
@@ -102,7 +103,7 @@ class RequestReader {
     const size_t body_batch = requests.size() > 1 ? reader_.batch_size() : 1;
     for (size_t done = 0; done < requests.size();) {
       const auto batch = requests.subspan(done, std::min({requests.size() - done, tree_batch, body_batch}));
-      const RecordBatch records(reader_, batch);
+      const RecordBatch records(reader_, filter_, batch);
       for (size_t next = 0; next < batch.size();) {
         const size_t count = load(batch, records, next, body_batch);
         for (size_t index = 0; index < count; ++index, ++next) {
@@ -217,18 +218,19 @@ bool needs_tree(const RevisionRequest& request, const ReadOptions& options) {
          options.conflicts || options.deleted_conflicts || options.local_seq;
 }
 
-ReadResult read_winner(const Database& database, std::string_view id, const ReadOptions& options) {
+ReadResult read_winner(const Database& database, const ReadFilter& filter, std::string_view id,
+                       const ReadOptions& options) {
   // Attachments must come from the snapshot that names them.
   const std::optional<DocumentReader> reader =
       options.attachments ? std::optional(database.store().read()) : std::nullopt;
   std::optional<Document> winner = reader ? reader->winner(id) : database.store().winner(id);
-  if (!winner || !database.reveal(*winner)) return {.missing = true};
+  if (!winner || !filter.reveal(*winner)) return {.missing = true};
   if (reader) open_attachments(database, *reader, *winner, options);
   return {.document = std::move(*winner)};
 }
 
 ReadResult read_local(const Database& database, const RevisionRequest& request) {
-  std::optional<Document> local = database.store().read().local(request.id);
+  std::optional<Document> local = PrivateLocals(database).get(database.store().read(), request.id);
   if (!local || (!request.revs.empty() && request.revs.front() != local->rev())) return {.missing = true};
   return {.document = std::move(*local)};
 }
@@ -266,8 +268,8 @@ ReadResult Database::get(const RevisionRequest& request, const ReadOptions& opti
   ReadResult result;
   if (is_local_id(request.id)) {
     result = read_local(*this, request);
-  } else if (!needs_tree(request, options)) {
-    result = read_winner(*this, request.id, options);
+  } else if (const ReadFilter filter(*this); !filter.access_rule() && !needs_tree(request, options)) {
+    result = read_winner(*this, filter, request.id, options);
   } else {
     read({&request, 1}, options, [&](size_t /*index*/, std::span<ReadResult> results) {
       result = std::move(results.front());
@@ -284,14 +286,19 @@ void Database::read(std::span<const RevisionRequest> requests, const ReadOptions
   RequestReader(*this, options).run(requests, visit);
 }
 
-bool Database::reveal(Document& document) const { return ReadFilter(*this).reveal(document); }
+bool Database::reveal(Document& document) const {
+  const ReadFilter filter(*this);
+  if (filter.access_rule() && !filter.may_read(store().read(), {&document, 1}).front()) return false;
+  return filter.reveal(document);
+}
 
 std::vector<MissingRevisions> Database::revs_diff(std::span<const DocumentRevisions> offered) const {
   const DocumentReader reader = store().read();
+  const ReadFilter filter(*this);
   std::vector<MissingRevisions> lacks;
   while (!offered.empty()) {
     const auto batch = offered.first(std::min(offered.size(), tree_batch));
-    const RecordBatch records(reader, batch);
+    const RecordBatch records(reader, filter, batch);
     for (size_t index = 0; index < batch.size(); ++index) {
       MissingRevisions lack = find_missing(batch[index], records[index]);
       if (!lack.missing.empty()) lacks.push_back(std::move(lack));

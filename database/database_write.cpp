@@ -1,6 +1,7 @@
 // Database's write path.
 #include <algorithm>
 
+#include "database/access/labelled_write.hpp"
 #include "database/database.hpp"
 #include "database/database_cache.hpp"
 #include "database/folder.hpp"
@@ -38,7 +39,8 @@ std::vector<WriteResult> check_and_write(const Database& database, std::vector<D
   if (documents.empty()) return WriteChecks::combine({}, refusals);
   if (mode == WriteMode::edit) salt_counted_edits(documents, checks.merge_rules());
   options.fill_ancestors = checks.fills_ancestors();
-  std::vector<WriteResult> written = database.store().write(std::move(documents), mode, std::move(options));
+  std::vector<WriteResult> written =
+      write_labelled(database, Author::user, std::move(documents), mode, std::move(options));
   settle_after_write(database, written);
   return WriteChecks::combine(std::move(written), refusals);
 }
@@ -67,7 +69,7 @@ void Database::write_async(std::vector<Document> documents, WriteMode mode,
                            DocumentStore::WriteCallback done) const {
   const WriteChecks checks(*this, mode);
   const auto is_design = [](const Document& document) { return is_design_id(document.id); };
-  if (may_lead_to_merge(*this, checks.merge_rules(), mode) ||
+  if (may_lead_to_merge(*this, checks.merge_rules(), mode) || security()->access_rule() ||
       std::any_of(documents.begin(), documents.end(), is_design))
     return done(write(std::move(documents), mode), std::nullopt);
 
@@ -88,7 +90,7 @@ void Database::write_async(std::vector<Document> documents, WriteMode mode,
 bool Database::is_quick_to_write(const Document& document, WriteMode mode) const {
   const auto has_content = [](const Attachment& attachment) { return attachment.content != nullptr; };
   if (std::any_of(document.attachments.begin(), document.attachments.end(), has_content)) return false;
-  if (is_design_id(document.id) || system_rules()) return false;
+  if (is_design_id(document.id) || system_rules() || security()->access_rule()) return false;
   const auto designs = cache_->loaded_designs();
   return designs && !may_lead_to_merge(*this, *merge_rules(), mode) &&
          std::none_of(designs->begin(), designs->end(),

@@ -50,13 +50,13 @@ struct FindCursor::State {
   }
 
   /// `open_index` gives nothing to leave the source unopened.
-  void open(FunctionRef<std::optional<IndexReader>(IndexSet&)> open_index) {
+  void open(FunctionRef<std::optional<VisibleIndex>()> open_index) {
     if (plan.index() == nullptr) {
       source = FindSource::by_id(database, query, plan);
       return;
     }
     DocumentReader reader = database.store().read();
-    std::optional<IndexReader> index = open_index(database.folder().indexes());
+    std::optional<VisibleIndex> index = open_index();
     if (index) source = FindSource::by_index(database, query, plan, std::move(reader), std::move(*index));
   }
 
@@ -143,9 +143,9 @@ FindCursor& FindCursor::operator=(FindCursor&&) noexcept = default;
 void FindCursor::read(FunctionRef<void(JsonView)> visit) {
   State& state = *state_;
   if (!is_done() && !state.source) {
-    state.open([&](IndexSet& set) {
+    state.open([&] {
       return retry_after_damage([&] {
-        return set.read(state.database.store(), state.definition(), state.freshness(), state.query.as_of);
+        return VisibleIndex::read(state.database, state.definition(), state.freshness(), state.query.as_of);
       });
     });
   }
@@ -155,9 +155,11 @@ void FindCursor::read(FunctionRef<void(JsonView)> visit) {
 void FindCursor::read_if_quick(FunctionRef<void(JsonView)> visit) {
   State& state = *state_;
   if (is_done() || state.source || state.wanted() > max_quick_documents) return;
-  if (cost_of(state.query.selector.root()) > max_quick_conditions) return;
-  state.open([&](IndexSet& set) {
-    return set.try_read(state.database.store(), *state.definition(), state.freshness(), state.query.as_of);
+  if (cost_of(state.query.selector.root()) > max_quick_conditions || state.database.is_restricted()) return;
+  state.open([&] {
+    std::optional<IndexReader> index = state.database.folder().indexes().try_read(
+        state.database.store(), *state.definition(), state.freshness(), state.query.as_of);
+    return index ? std::optional(VisibleIndex(std::move(*index))) : std::nullopt;
   });
   if (state.source) read(visit);
 }

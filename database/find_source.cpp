@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "database/access/share.hpp"
 #include "database/annotations.hpp"
 #include "database/partition.hpp"
 #include "database/read_filter.hpp"
@@ -49,7 +50,7 @@ size_t step_size(const DocumentReader& reader, uint64_t wanted, uint64_t examine
 class IndexSource final : public FindSource {
  public:
   IndexSource(const Database& database, const mango::FindQuery& query, const mango::Plan& plan,
-              DocumentReader reader, IndexReader index)
+              DocumentReader reader, VisibleIndex index)
       : database_(database),
         query_(query),
         plan_(plan),
@@ -57,7 +58,7 @@ class IndexSource final : public FindSource {
         reader_(std::move(reader)),
         index_(std::move(index)),
         range_(plan.positions()),
-        trusts_rows_(query.update && !query.stale && !query.conflicts &&
+        trusts_rows_(index_.is_whole() && query.update && !query.stale && !query.conflicts &&
                      index_.sequence() >= reader_.state().update_seq) {}
 
   std::vector<Match> next(uint64_t wanted) override {
@@ -131,7 +132,7 @@ class IndexSource final : public FindSource {
     if (!later_reader_) later_reader_ = database_.store().read();
     std::vector<std::string_view> ids;
     for (const Row& row : rows) ids.emplace_back(row.id);
-    const std::vector<std::optional<DocumentHead>> heads = later_reader_->heads(ids);
+    const std::vector<std::optional<DocumentHead>> heads = ReadFilter(database_).heads(*later_reader_, ids);
     std::vector<RevisionRef> revisions;
     for (const auto& head : heads) {
       if (head) revisions.push_back({head->id, head->winner()});
@@ -152,7 +153,7 @@ class IndexSource final : public FindSource {
   Judge judge_;
   DocumentReader reader_;
   std::optional<DocumentReader> later_reader_;
-  IndexReader index_;
+  VisibleIndex index_;
   KeyRange range_;
   bool trusts_rows_;
 };
@@ -162,13 +163,16 @@ class IndexSource final : public FindSource {
 class IdSource final : public FindSource {
  public:
   IdSource(const Database& database, const mango::FindQuery& query, const mango::Plan& plan)
-      : judge_(database, query), reader_(database.store().read()), range_(plan.ids()) {
+      : judge_(database, query),
+        member_(MemberView::open(database)),
+        reader_(member_ ? member_->reader() : database.store().read()),
+        range_(plan.ids()) {
     if (query.partition) {
       const IdRange partition = partition_range(*query.partition);
       range_.begin = std::max(range_.begin, partition.begin);
       range_.end = std::min(range_.end, partition.end);
     }
-    may_sweep_ = range_.direction == Direction::ascending && range_.end == IdRange().end;
+    may_sweep_ = !member_ && range_.direction == Direction::ascending && range_.end == IdRange().end;
     exhausted_ = range_.begin >= range_.end;
   }
 
@@ -196,7 +200,8 @@ class IdSource final : public FindSource {
 
   std::vector<Match> list(uint64_t wanted) {
     const size_t count = step_size(reader_, wanted, examined_);
-    const std::vector<DocumentHead> heads = reader_.list(range_, count);
+    const std::vector<DocumentHead> heads =
+        member_ ? member_->list(range_, count) : reader_.list(range_, count);
     exhausted_ = heads.size() < count;
     if (!heads.empty()) range_.resume_after(heads.back().id);
 
@@ -262,6 +267,7 @@ class IdSource final : public FindSource {
   }
 
   Judge judge_;
+  std::optional<MemberView> member_;
   DocumentReader reader_;
   IdRange range_;
   Phase phase_ = Phase::listing;
@@ -279,7 +285,7 @@ class IdSource final : public FindSource {
 
 std::unique_ptr<FindSource> FindSource::by_index(const Database& database, const mango::FindQuery& query,
                                                  const mango::Plan& plan, DocumentReader reader,
-                                                 IndexReader index) {
+                                                 VisibleIndex index) {
   return std::make_unique<IndexSource>(database, query, plan, std::move(reader), std::move(index));
 }
 

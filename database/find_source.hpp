@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "database/access/visible_index.hpp"
 #include "database/database.hpp"
-#include "views/index/index_reader.hpp"
 #include "views/mango/plan.hpp"
 
 namespace coppice {
@@ -24,7 +24,7 @@ class FindSource {
   /// The arguments must outlive the source.
   static std::unique_ptr<FindSource> by_index(const Database& database, const mango::FindQuery& query,
                                               const mango::Plan& plan, DocumentReader reader,
-                                              IndexReader index);
+                                              VisibleIndex index);
   static std::unique_ptr<FindSource> by_id(const Database& database, const mango::FindQuery& query,
                                            const mango::Plan& plan);
   virtual ~FindSource() = default;

@@ -3,6 +3,8 @@
 #include <map>
 #include <mutex>
 
+#include "database/access/reindexing.hpp"
+#include "database/access/share.hpp"
 #include "database/attachments.hpp"
 #include "database/database_cache.hpp"
 #include "database/live/document_watchers.hpp"
@@ -74,6 +76,7 @@ struct Folder::State {
   State(Folder& folder, const std::string& path, FolderOptions options)
       : settings(std::make_shared<const Settings>(std::move(options.settings))),
         merges(folder),
+        reindexing(folder),
         engine(path, connected(std::move(options.engine))),
         indexes(
             engine,
@@ -83,8 +86,11 @@ struct Folder::State {
             },
             options.index_memory_divisor) {}
 
-  // Queued writes may still make requests of it as the engine closes, so it stops first and goes last.
-  ~State() { merges.stop(); }
+  // Queued writes may still make requests of these as the engine closes, so they stop first and go last.
+  ~State() {
+    merges.stop();
+    reindexing.stop();
+  }
 
   EngineOptions connected(EngineOptions options) {
     options.needs_ancestors = documents_under_rules;
@@ -111,6 +117,7 @@ struct Folder::State {
     std::shared_ptr<DatabaseCache>& cache = caches[store->identity().name];
     if (cache && cache->store() == store) return cache;
     if (store->state().conflict_count > 0) merges.request(store->identity().name);
+    if (store->state().access_backlog_seq != 0) reindexing.request(store->identity().name);
     cache = std::make_shared<DatabaseCache>(folder, std::move(store));
     return cache;
   }
@@ -122,6 +129,8 @@ struct Folder::State {
   AttachmentOrigins attachment_origins;
 
   MergeQueue merges;
+  Reindexing reindexing;
+  ShareCache shares;
   Engine engine;
   ScriptPool scripts;
   std::mutex caches_mutex;
@@ -222,6 +231,10 @@ IndexSet& Folder::indexes() { return state_->indexes; }
 ScriptPool& Folder::scripts() { return state_->scripts; }
 
 MergeQueue& Folder::merges() { return state_->merges; }
+
+Reindexing& Folder::reindexing() { return state_->reindexing; }
+
+ShareCache& Folder::shares() { return state_->shares; }
 
 WatchedDatabases& Folder::watched_databases() { return state_->watched_databases; }
 

@@ -17,7 +17,9 @@ class AttachmentOrigins;
 class IndexSet;
 class MergeQueue;
 class NativeViews;
+class Reindexing;
 class ScriptPool;
+class ShareCache;
 class WatchedDatabases;
 
 inline constexpr std::string_view replicator_database = "_replicator";
@@ -84,6 +86,8 @@ class Folder {
   IndexSet& indexes();
   ScriptPool& scripts();
   MergeQueue& merges();
+  Reindexing& reindexing();
+  ShareCache& shares();
   WatchedDatabases& watched_databases();
   NativeViews& native_views();
   AttachmentOrigins& attachment_origins();

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "database/merge/graph.hpp"
+#include "database/read_filter.hpp"
 #include "support/json_writer.hpp"
 
 namespace coppice {
@@ -62,7 +63,7 @@ void History::write_json(JsonWriter& writer) const {
 }
 
 History read_history(const Database& database, std::string_view id) {
-  const std::optional<DocumentRecord> record = database.store().read().record(id);
+  const std::optional<DocumentRecord> record = ReadFilter(database).record(database.store().read(), id);
   require_readable(database, id);
   if (!record) throw not_found("missing");
 

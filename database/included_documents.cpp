@@ -22,10 +22,11 @@ IncludedDocuments::IncludedDocuments(const Database& database, const DocumentRea
                                      std::span<const DocumentHead> heads, IncludeOptions options) {
   const ReadFilter filter(database);
   std::vector<Document> loaded = reader.load_winners(heads);
+  const std::vector<bool> readable = filter.may_read(reader, loaded);
   documents_.reserve(loaded.size());
   for (size_t index = 0; index < loaded.size(); ++index) {
     ReadResult& result = documents_.emplace_back(ReadResult{.document = std::move(loaded[index])});
-    result.missing = !filter.reveal(result.document);
+    result.missing = !readable[index] || !filter.reveal(result.document);
     if (result.missing) continue;
     if (options.conflicts) result.annotations = conflict_annotation(heads[index].leaves);
     if (!options.attachments) continue;

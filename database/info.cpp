@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "database/access/share.hpp"
 #include "database/changes.hpp"
 #include "support/json_writer.hpp"
 
@@ -30,19 +31,28 @@ void write_sizes(JsonWriter& writer, const DocumentStore& store, const DatabaseS
 
 }  // namespace
 
-Json database_info(const DocumentStore& store) {
-  const DatabaseState state = store.state();
+Json database_info(const Database& database) {
+  const DocumentStore& store = database.store();
+  const std::optional<MemberView> member = MemberView::open(database);
+  const DatabaseState state = member ? member->reader().state() : store.state();
   std::string text;
   JsonWriter writer(text);
   writer.begin_object()
       .field("instance_start_time", instance_start_time(store))
       .field("db_name", store.identity().name)
       .field("purge_seq", sequence_text(store, state.purge_seq))
-      .field("update_seq", sequence_text(store, state.update_seq));
-  write_sizes(writer, store, state);
+      .field("update_seq", sequence_text(database, state.update_seq));
+  if (member) {
+    writer.field("sizes", JsonView::trusted(R"({"file":0,"external":0,"active":0})"));
+  } else {
+    write_sizes(writer, store, state);
+  }
+  if (!member && state.access_rule != 0)
+    writer.field("access_backlog",
+                 state.access_backlog_seq - std::min(state.access_backlog_seq, state.access_indexed_seq));
   writer.field("props", JsonView::trusted(store.identity().properties))
-      .field("doc_del_count", state.deleted_count)
-      .field("doc_count", state.doc_count)
+      .field("doc_del_count", member ? member->share()->deleted.size() : state.deleted_count)
+      .field("doc_count", member ? member->share()->live.size() : state.doc_count)
       .field("disk_format_version", disk_format_version)
       .field("compact_running", store.is_compacting())
       .field("cluster", JsonView::trusted(R"({"q":1,"n":1,"w":1,"r":1})"))

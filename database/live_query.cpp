@@ -3,6 +3,7 @@
 #include <mutex>
 #include <variant>
 
+#include "database/access/access_rule.hpp"
 #include "database/find.hpp"
 #include "database/folder.hpp"
 #include "database/live/document_watchers.hpp"
@@ -141,6 +142,13 @@ struct LiveQuery::State {
         documents(database.folder().watched_databases().watchers_of(database.shared_store()), progress->alarm,
                   std::holds_alternative<LiveFind>(subject) ? &std::get<LiveFind>(subject).query : nullptr) {}
 
+  /// A document can come into a member's sight, or leave it, while its rows stay the same.
+  void watch_access() {
+    if (access || !database.is_restricted()) return;
+    access =
+        database.store().watch(principals_of(database.user()), [&alarm = progress->alarm] { alarm.raise(); });
+  }
+
   /// Watches are in place before anything is read, so no change falls between them.
   bool await_index() {
     const IndexDefinitionPtr index =
@@ -174,6 +182,7 @@ struct LiveQuery::State {
   const std::shared_ptr<Progress> progress = std::make_shared<Progress>();
   std::variant<LiveView, LiveFind> subject;
   DocumentWatch documents;
+  std::optional<Subscription> access;
   /// What the result under way must cover. It stays put, so that endless writes cannot keep a result away.
   std::optional<DatabaseState> as_of;
   std::string last_hash;
@@ -203,6 +212,7 @@ std::optional<LiveResult> LiveQuery::next() {
   Progress& progress = *state.progress;
   if (state.database.store().is_deleted()) throw missing_database();
   state.database.require_member();
+  state.watch_access();
   if (progress.awaits_index) return std::nullopt;
   if (progress.failure) throw Error(*progress.failure);
 

@@ -1,5 +1,6 @@
 #include "database/partition.hpp"
 
+#include "database/access/share.hpp"
 #include "support/text.hpp"
 
 namespace coppice {
@@ -58,10 +59,14 @@ void check_partitioned_id(std::string_view id) {
 
 PartitionInfo partition_info(const Database& database, std::string_view partition) {
   check_partition(database, partition);
-  const DocumentReader reader = database.store().read();
-  PartitionInfo info{.deleted_count = count_deleted(reader, partition)};
+  const std::optional<MemberView> member = MemberView::open(database);
+  const DocumentReader reader = member ? member->reader() : database.store().read();
+  PartitionInfo info{.deleted_count =
+                         member ? Share::within(member->share()->deleted, partition_range(partition)).size()
+                                : count_deleted(reader, partition)};
   for (IdRange range = partition_range(partition);;) {
-    const std::vector<DocumentHead> heads = reader.list(range, reader.batch_size());
+    const std::vector<DocumentHead> heads =
+        member ? member->list(range, reader.batch_size()) : reader.list(range, reader.batch_size());
     if (heads.empty()) return info;
     for (const Document& document : reader.load_winners(heads)) {
       ++info.doc_count;

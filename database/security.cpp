@@ -1,10 +1,23 @@
 #include "database/security.hpp"
 
+#include "database/access/access_rule.hpp"
 #include "support/error.hpp"
+#include "support/random.hpp"
 #include "support/text.hpp"
 
 namespace coppice {
 namespace {
+
+constexpr std::string_view security_setting = "security";
+constexpr std::string_view feed_key_setting = "feed_key";
+constexpr size_t feed_key_bytes = 16;
+
+/// What a database has until its security object is set, so that a crash while creating one leaves it closed.
+const std::shared_ptr<const Security>& admin_only() {
+  static const auto security = std::make_shared<const Security>(
+      JsonView::trusted(R"({"members":{"roles":["_admin"]},"admins":{"roles":["_admin"]}})"));
+  return security;
+}
 
 std::vector<std::string> parse_strings(JsonView group, std::string_view field) {
   const JsonView list = group[field];
@@ -33,11 +46,29 @@ bool Security::Group::includes(const User& user) const {
   });
 }
 
-Security::Security(JsonView json) : json_(json) {
+Security::Security(JsonView json, uint64_t rule_number) : json_(json) {
   if (!json.is_object()) throw bad_request("The security object must be a JSON object");
   admins_ = Group::parse(json["admins"]);
   // "readers" is the name that CouchDB 1.0 used. Ignoring it would make such a database public.
   members_ = Group::parse(json["members"].exists() ? json["members"] : json["readers"]);
+  const JsonView function = json["document_access"];
+  if (!function.exists() || function.is_null()) return;
+  if (!function.is_string()) throw bad_request("document_access must be a function, in a string");
+  access_rule_ = std::make_shared<const AccessRule>(function.string(), rule_number);
+}
+
+std::shared_ptr<const Security> Security::load(const DocumentReader& reader) {
+  const std::optional<std::string> stored = reader.setting(security_setting);
+  if (!stored) return admin_only();
+  auto security = std::make_shared<Security>(JsonView::trusted(*stored), reader.state().access_rule);
+  security->feed_key_ = reader.setting(feed_key_setting).value_or("");
+  return security;
+}
+
+void Security::save(DocumentStore& store, const Security& previous) const {
+  DocumentStore::Settings settings{{security_setting, json_.text()}};
+  if (previous.feed_key_.empty()) settings.emplace_back(feed_key_setting, random_bytes(feed_key_bytes));
+  store.set_access(settings, access_rule_ ? access_rule_->fingerprint : 0);
 }
 
 bool Security::is_admin(const User& user) const { return user.is_server_admin() || admins_.includes(user); }

@@ -8,6 +8,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "database/access/feed_history.hpp"
 #include "database/changes.hpp"
 #include "database/folder.hpp"
 #include "support/background_queue.hpp"
@@ -142,7 +143,7 @@ std::optional<uint64_t> changes_behind(Engine& engine, const SyncClient& client)
   const std::shared_ptr<DocumentStore> store = client.pulls() ? engine.find(client.database) : nullptr;
   if (!store) return std::nullopt;
   try {
-    return store->count_changes_after(parse_since(*store, client.sequence));
+    return store->count_changes_after(parse_since(*store, FeedHistory::position_in(client.sequence)));
   } catch (const Error& error) {
     // A checkpoint holds whatever its client wrote.
     if (error.name() != "bad_request") throw;

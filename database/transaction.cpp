@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "database/folder.hpp"
+#include "database/read_filter.hpp"
 #include "support/text.hpp"
 
 namespace coppice {
@@ -28,7 +29,8 @@ std::optional<Document> DocumentTransaction::get(std::string_view id) {
   Seen& seen = seen_[std::string(id)] = {.sequence = head ? head->sequence : 0};
   if (!head || head->winner().deleted) return std::nullopt;
   Document document = std::move(reader_.load_winners({&*head, 1}).front());
-  if (!database_.reveal(document)) return std::nullopt;
+  const ReadFilter filter(database_);
+  if (!filter.may_read(reader_, {&document, 1}).front() || !filter.reveal(document)) return std::nullopt;
   seen.rev = document.rev();
   return document;
 }

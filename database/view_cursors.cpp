@@ -45,10 +45,10 @@ class ViewCursor : public BatchedCursor {
  protected:
   ViewCursor(const Database& database, ViewSelection selection, const ViewQuery& query)
       : BatchedCursor(database, query), selection_(std::move(selection)), direction_(query.direction) {
-    if (query.update_seq) head_.update_seq = to_json(sequence_text(database.store(), index().sequence()));
+    if (query.update_seq) head_.update_seq = to_json(sequence_text(database, index().sequence()));
   }
 
-  const IndexReader& index() const { return selection_.index; }
+  const VisibleIndex& index() const { return selection_.index; }
   bool has_range() const { return next_range_ < selection_.ranges.size(); }
   /// What is left of the range being read.
   KeyRange& range() { return selection_.ranges[next_range_]; }
@@ -84,8 +84,8 @@ class MapCursor final : public ViewCursor {
     while (can_pass() && index().count(selection_.view, range()) == 0) ++next_range_;
     const KeyRange earlier = direction_ == Direction::ascending ? KeyRange{"", range().begin}
                                                                 : KeyRange{range().end, {after_every_key}};
-    const uint64_t offset =
-        index().count(selection_.view, earlier) + std::min(rows, index().count(selection_.view));
+    const uint64_t offset = index().count(selection_.view, earlier) +
+                            (rows == 0 ? 0 : std::min(rows, index().count(selection_.view)));
     for (; rows > 0 && can_pass(); ++next_range_) {
       const uint64_t count = index().count(selection_.view, range());
       if (count > rows) break;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "database/access/visible_index.hpp"
 #include "database/database.hpp"
 #include "views/view_query.hpp"
 
@@ -22,11 +23,11 @@ struct ViewRanges {
 
 /// That part at one moment.
 struct ViewSelection : ViewRanges {
-  ViewSelection(IndexReader reader, IndexDefinitionPtr index_definition, size_t view_number,
+  ViewSelection(VisibleIndex reader, IndexDefinitionPtr index_definition, size_t view_number,
                 const ViewQuery& query)
       : ViewRanges(std::move(index_definition), view_number, query), index(std::move(reader)) {}
 
-  IndexReader index;
+  VisibleIndex index;
 
   uint64_t count_rows() const;
 };

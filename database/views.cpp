@@ -108,8 +108,7 @@ RowCursorPtr query_view(const Database& database, std::string_view design_id, st
                         const ViewQuery& query) {
   const ViewPlan plan(database, design_id, view, query);
   return retry_after_damage([&] {
-    IndexReader index =
-        database.folder().indexes().read(database.store(), plan.definition, query.freshness, query.as_of);
+    VisibleIndex index = VisibleIndex::read(database, plan.definition, query.freshness, query.as_of);
     return plan.open(database, {std::move(index), plan.definition, plan.view, query}, query);
   });
 }
@@ -120,11 +119,12 @@ RowCursorPtr query_view_if_quick(const Database& database, std::string_view desi
   if (plan.runs_script || query.attachments || query.keys.view().size() > max_quick_lookups) return nullptr;
   std::optional<IndexReader> index =
       database.folder().indexes().try_read(database.store(), *plan.definition, query.freshness, query.as_of);
-  if (!index) return nullptr;
+  if (!index || database.is_restricted()) return nullptr;
   return retry_after_damage([&]() -> RowCursorPtr {
     // The second try leaves the rebuilding to query_view.
     if (!index) return nullptr;
-    ViewSelection selection(*std::exchange(index, std::nullopt), plan.definition, plan.view, query);
+    ViewSelection selection(VisibleIndex(*std::exchange(index, std::nullopt)), plan.definition, plan.view,
+                            query);
     return plan.is_quick(selection, query) ? plan.open(database, std::move(selection), query) : nullptr;
   });
 }
@@ -166,6 +166,8 @@ Json view_index_info(const Database& database, std::string_view design_id) {
     all.waiting_clients += one.waiting_clients;
   }
   const uint64_t pending = definitions.empty() ? 0 : newest - std::min(newest, all.update_seq);
+  // Sizes would tell of other members' rows.
+  if (database.is_restricted()) all.file_bytes = all.plain_bytes = all.active_bytes = 0;
   const Json sizes =
       json_object({{"file", all.file_bytes}, {"external", all.plain_bytes}, {"active", all.active_bytes}});
   return json_object(

@@ -5,8 +5,10 @@
 #include "database/folder.hpp"
 #include "database/merge/rules.hpp"
 #include "database/partition.hpp"
+#include "database/read_filter.hpp"
 #include "database/rejected.hpp"
 #include "database/restoring.hpp"
+#include "engine/access/access_gate.hpp"
 #include "engine/write_limits.hpp"
 #include "support/random.hpp"
 #include "support/text.hpp"
@@ -17,6 +19,8 @@ namespace {
 
 /// Each may have a password, and hashing that takes a tenth of a second.
 constexpr size_t max_user_documents_from_member = 100;
+/// Bounds the memory for checking access to a large batch.
+constexpr size_t trees_per_read = 512;
 
 bool is_ordinary_id(std::string_view id) { return !is_design_id(id) && !is_local_id(id); }
 
@@ -106,6 +110,7 @@ std::vector<WriteChecks::Refusal> WriteChecks::run(std::vector<Document>& docume
     if (is_design_id(documents[index].id))
       record_refusal(errors[index], [&] { check_design(documents[index]); });
   }
+  check_access(documents, errors);
   if (system_rules_ || !validators_.empty() ||
       (mode_ == WriteMode::edit && names_parent_in_new_database(database_, documents)))
     check_against_past(documents, errors);
@@ -182,6 +187,27 @@ void WriteChecks::check_design(const Document& document) const {
   database_.folder().scripts().check(design);
 }
 
+// The commit checks again. This keeps a hidden document from validation functions, whose refusals could tell
+// of it.
+void WriteChecks::check_access(std::span<const Document> documents,
+                               std::span<std::optional<Error>> errors) const {
+  const ReadFilter filter(database_);
+  if (!filter.access_rule()) return;
+  const DocumentReader reader = database_.store().read();
+  for (size_t first = 0; first < documents.size(); first += trees_per_read) {
+    const auto batch = documents.subspan(first, std::min(trees_per_read, documents.size() - first));
+    std::vector<std::string_view> ids;
+    for (const Document& document : batch) ids.emplace_back(document.id);
+    const auto stored = filter.labelled(reader, ids);
+    for (size_t index = 0; index < batch.size(); ++index) {
+      if (!stored[index] || !is_ordinary_id(ids[index])) continue;
+      const RevTree& tree = stored[index]->record.tree;
+      if (!may_send(stored[index]->access.rights(tree, filter.principals()), tree, batch[index], mode_))
+        errors[first + index] = no_write_access();
+    }
+  }
+}
+
 void WriteChecks::check_against_past(std::span<Document> documents,
                                      std::span<std::optional<Error>> errors) const {
   const DocumentReader reader = database_.store().read();
@@ -220,7 +246,7 @@ std::vector<WriteChecks::Past> WriteChecks::read_past(const DocumentReader& read
   for (size_t index = 0; index < documents.size(); ++index) {
     const Document& document = documents[index];
     const RevTree* const tree = records[index] ? &records[index]->tree : nullptr;
-    if (!is_ordinary_id(document.id) ||
+    if (!is_ordinary_id(document.id) || errors[index] ||
         (mode_ == WriteMode::replicate && is_replay(document, tree, fills_ancestors())))
       continue;
     if (mode_ == WriteMode::edit && would_conflict(document, tree)) {

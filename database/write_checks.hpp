@@ -51,6 +51,7 @@ class WriteChecks {
 
   void check_form(Document& document) const;
   void check_design(const Document& document) const;
+  void check_access(std::span<const Document> documents, std::span<std::optional<Error>> errors) const;
   void check_against_past(std::span<Document> documents, std::span<std::optional<Error>> errors) const;
   std::vector<Past> read_past(const DocumentReader& reader, std::span<const Document> documents,
                               std::span<std::optional<Error>> errors) const;

@@ -11,7 +11,7 @@ class JsonWriter;
 
 /// One thing that is wrong with a database.
 struct Fault {
-  /// "store", "tree", "body", "change", "conflict_index", "count", "attachment" or "index".
+  /// "store", "tree", "body", "change", "conflict_index", "access_index", "count", "attachment" or "index".
   std::string part;
   /// The document that it concerns, or empty.
   std::string id;

@@ -31,6 +31,13 @@ struct DatabaseState {
   uint64_t stale_bytes = 0;
   /// No document last changed at or before this holds an old body that compaction would drop.
   Sequence compacted_seq = 0;
+  /// The sequence at which the access function was set, and a hash of it. Both are 0 if there is none.
+  Sequence access_rule = 0;
+  uint64_t access_fingerprint = 0;
+  /// Unless the second is 0, documents that last changed after the first, and up to the second, may not have
+  /// been labelled by that function yet.
+  Sequence access_indexed_seq = 0;
+  Sequence access_backlog_seq = 0;
 
   bool operator==(const DatabaseState&) const = default;
 };

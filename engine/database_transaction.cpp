@@ -32,7 +32,7 @@ std::vector<OpenDocument> DatabaseTransaction::open(std::span<const std::string_
   return documents;
 }
 
-void DatabaseTransaction::save(const OpenDocument& document) {
+void DatabaseTransaction::save(OpenDocument& document) {
   const DocumentRecord& record = document.record;
   const bool moves = record.tree.empty() || record.sequence != document.stored_sequence;
   if (moves && is_design_id(document.id)) ++state_.rules_version;
@@ -44,18 +44,31 @@ void DatabaseTransaction::save(const OpenDocument& document) {
   }
   index_conflict(document);
   if (record.tree.empty()) {
+    access_.save(document, value_);
     erase(KeyKind::document, document.id);
     return;
   }
 
   if (document.stored_sequence == 0) known_ids_.add(document.id);
   encode_record(document.id, record, value_, change_);
+  access_.save(document, value_);
   put(KeyKind::document, document.id, value_);
   if (!moves) return;
   ++(decode_winner(value_).deleted ? state_.deleted_count : state_.doc_count);
   transaction_.put(make_key(space_, KeyKind::change, record.sequence), change_);
   has_row_.resize(state_.update_seq - stored_state_.update_seq);
   has_row_[record.sequence - stored_state_.update_seq - 1] = true;
+}
+
+void DatabaseTransaction::relabel(const Relabelling& work) {
+  if (work.rule != state_.access_rule) return;
+  std::vector<std::string_view> ids;
+  for (const Relabelled& done : work.documents) ids.emplace_back(done.id);
+  auto done = work.documents.begin();
+  for (OpenDocument& document : open(ids)) {
+    if (take_labels(document, work.rule, *done++)) save(document);
+  }
+  shorten_backlog(state_, work);
 }
 
 void DatabaseTransaction::index_conflict(const OpenDocument& document) {
@@ -152,6 +165,7 @@ void DatabaseTransaction::log_purge(std::string_view id) {
 
 DatabaseTransaction::Outcome DatabaseTransaction::finish() {
   save_blob_uses();
+  outcome_.concerned = access_.concerned();
   blobs_.commit(transaction_, space_, publications_, outcome_.unused_blobs);
   has_row_.resize(state_.update_seq - stored_state_.update_seq);
   for (size_t index = 0; index < has_row_.size(); ++index) {

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/access/access_index.hpp"
 #include "engine/blob_store.hpp"
 #include "engine/committer.hpp"
 #include "engine/document_reader.hpp"
@@ -24,10 +25,12 @@ struct OpenDocument {
   Sequence stored_sequence = 0;
   bool was_deleted = false;
   bool was_in_conflict = false;
+  /// Set by whoever has labelled its new bodies.
+  std::optional<DocumentAccess> access;
 };
 
-/// Changes one database inside a commit, and keeps its counters, change rows, index of conflicts and
-/// attachment counts true.
+/// Changes one database inside a commit, and keeps its counters, change rows, indexes of conflicts and
+/// access, and attachment counts true.
 class DatabaseTransaction {
  public:
   /// Throws Error "not_found" if the database has been deleted.
@@ -39,7 +42,9 @@ class DatabaseTransaction {
   /// The ids must differ, and outlive the result. An unknown one gives an empty tree.
   std::vector<OpenDocument> open(std::span<const std::string_view> ids);
   /// A new `record.sequence` moves the document in the changes feed. An empty tree erases the document.
-  void save(const OpenDocument& document);
+  void save(OpenDocument& document);
+  /// Does nothing if the rule has changed.
+  void relabel(const Relabelling& work);
 
   /// Each attachment must name its blob. One that is not stored yet needs its content, or if that is too
   /// large to be inline, an entry in `staged`.
@@ -64,6 +69,8 @@ class DatabaseTransaction {
     std::vector<WinnerCache::Key> changed;
     /// Blobs whose files can go once the commit is durable, unless a later job has used them again.
     std::vector<std::string> unused_blobs;
+    /// Those who have gained, lost or kept access to a document that changed.
+    Principals concerned;
   };
   /// Must be called last.
   Outcome finish();
@@ -86,6 +93,7 @@ class DatabaseTransaction {
   DatabaseState stored_state_;
   DatabaseState state_;
   Outcome outcome_;
+  AccessIndexWriter access_{transaction_, space_, state_};
   /// For each sequence taken here, whether it has a change row.
   std::vector<bool> has_row_;
   std::unordered_map<std::string, OpenBlob> blob_uses_;

@@ -14,6 +14,7 @@
 namespace coppice {
 
 class BlobStore;
+struct AccessRow;
 
 /// A document as listings and the changes feed see it.
 struct DocumentHead {
@@ -30,6 +31,8 @@ struct DocumentHead {
 struct DocumentRecord {
   Sequence sequence = 0;
   RevTree tree;
+  /// An encoded DocumentAccess. Empty unless the database has had an access function.
+  std::string access;
 };
 
 /// Names one body to load.
@@ -94,6 +97,9 @@ class DocumentReader {
   std::vector<DocumentHead> changes_at(std::span<const Sequence> sequences) const;
   /// Visits the sequences alone of all changes after `after`.
   void scan_sequences(Sequence after, FunctionRef<void(Sequence)> visit) const;
+  /// Visits a principal's rows in the index of access, until `visit` returns false.
+  void scan_access(std::string_view principal, Sequence after, Sequence through, Direction direction,
+                   FunctionRef<bool(const AccessRow&)> visit) const;
   /// Up to `limit` documents that are not deleted, design documents included.
   std::vector<DocumentHead> list(const IdRange& range, size_t limit) const;
   /// Visits the same documents by id alone, until `visit` returns false.

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "engine/access/principal_signals.hpp"
 #include "engine/change_counts.hpp"
 #include "engine/compaction.hpp"
 #include "engine/id_ranks.hpp"
@@ -45,6 +46,7 @@ struct DocumentStore::Runtime {
   DatabaseState state;
   std::atomic<bool> deleted = false;
   Signal changed;
+  PrincipalSignals principals;
 
   std::mutex ranks_mutex;
   IdRanks ranks;
@@ -119,6 +121,10 @@ uint64_t DocumentStore::count_changes_after(Sequence sequence) const {
 
 Subscription DocumentStore::watch(std::function<void()> listener) {
   return runtime_->changed.subscribe(std::move(listener));
+}
+
+Subscription DocumentStore::watch(const Principals& principals, std::function<void()> listener) {
+  return runtime_->principals.subscribe(principals, std::move(listener));
 }
 
 std::vector<WriteResult> DocumentStore::write(std::vector<Document> documents, WriteMode mode,
@@ -210,6 +216,18 @@ void DocumentStore::set_setting(std::string_view name, std::string_view value) {
   }));
 }
 
+void DocumentStore::set_access(const Settings& settings, uint64_t fingerprint) {
+  storage_.committer.run(job([&](DatabaseTransaction& transaction) {
+    for (const auto& [name, value] : settings) transaction.put(KeyKind::setting, name, value);
+    change_access_rule(transaction.state(), fingerprint);
+    ++transaction.state().rules_version;
+  }));
+}
+
+void DocumentStore::relabel(const Relabelling& work) {
+  storage_.committer.run(job([&](DatabaseTransaction& transaction) { transaction.relabel(work); }));
+}
+
 void DocumentStore::set_revs_limit(uint64_t limit) {
   if (limit == 0) throw bad_request("`revs_limit` must be positive integer");
   storage_.committer.run(job([&](DatabaseTransaction& transaction) {
@@ -265,6 +283,7 @@ SpaceJob DocumentStore::job(std::function<void(DatabaseTransaction&)> change) {
       if (!self->storage_.is_shared()) self->storage_.winners.end_changes();
       self->runtime_->change_counts.vacate(outcome.vacated);
       self->publish(*outcome.state);
+      self->runtime_->principals.notify(outcome.concerned);
       if (!outcome.unused_blobs.empty())
         remove_unused_blobs(self->storage_, self->identity_.space, outcome.unused_blobs);
     });
@@ -274,13 +293,18 @@ SpaceJob DocumentStore::job(std::function<void(DatabaseTransaction&)> change) {
 
 bool DocumentStore::adopt(const DatabaseState& state) {
   bool has_new_changes = false;
+  bool concerns_all = false;
   {
     const std::lock_guard lock(runtime_->state_mutex);
     if (state.commit_count <= runtime_->state.commit_count) return false;
     has_new_changes = state.update_seq != runtime_->state.update_seq;
+    concerns_all = state.rules_version != runtime_->state.rules_version ||
+                   state.access_backlog_seq > runtime_->state.access_backlog_seq;
     runtime_->state = state;
   }
   runtime_->changed.notify();
+  // Whom another node's commit concerns is not known here.
+  if (concerns_all || storage_.is_shared()) runtime_->principals.notify_all();
   if (has_new_changes) storage_.announce(identity_, DatabaseEvent::updated);
   return has_new_changes;
 }
@@ -299,6 +323,7 @@ void DocumentStore::publish(const DatabaseState& state) {
 void DocumentStore::mark_deleted() {
   runtime_->deleted = true;
   runtime_->changed.notify();
+  runtime_->principals.notify_all();
 }
 
 void DocumentStore::compact_when_worthwhile(const DatabaseState& state) {

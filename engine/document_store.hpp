@@ -13,6 +13,7 @@ namespace coppice {
 
 class DatabaseTransaction;
 class Transaction;
+struct Relabelling;
 struct SpaceJob;
 struct Storage;
 
@@ -66,6 +67,9 @@ class DocumentStore : public std::enable_shared_from_this<DocumentStore> {
   /// Calls `listener` after each commit that changes the state, and when the database is deleted. It runs on
   /// the committing thread, so it must only pass the word on. Subscribe first, then read.
   [[nodiscard]] Subscription watch(std::function<void()> listener);
+  /// The same, but it passes over commits that concern none of these principals' documents, and no rule.
+  [[nodiscard]] Subscription watch(const std::vector<std::string>& principals,
+                                   std::function<void()> listener);
 
   /// Saves the documents, local ones too, in one commit. Each sees those before it, and has its own result.
   /// Throws, having saved nothing: "missing_stub", or "bad_request" for a replicated one with no revision.
@@ -94,6 +98,11 @@ class DocumentStore : public std::enable_shared_from_this<DocumentStore> {
 
   /// Small named values of the layers above, such as the security object.
   void set_setting(std::string_view name, std::string_view value);
+  /// Sets those that say who has access, and in the same commit, which function does: see DatabaseState.
+  using Settings = std::vector<std::pair<std::string_view, std::string>>;
+  void set_access(const Settings& settings, uint64_t fingerprint);
+  /// Works off part of that function's backlog.
+  void relabel(const Relabelling& work);
   void set_revs_limit(uint64_t limit);
   void set_purged_infos_limit(uint64_t limit);
 

@@ -10,6 +10,8 @@
 // What writes to a database ask for, and what they answer.
 namespace coppice {
 
+struct WriteAccess;
+
 enum class WriteMode {
   /// Makes a new revision. A document fails with "conflict" if its parent is not a leaf, or if it names
   /// none while the document exists.
@@ -31,6 +33,8 @@ struct WriteOptions {
   bool all_or_nothing = false;
   /// A replicated revision that is known only as an ancestor gets its body. Otherwise it is a replay.
   bool fill_ancestors = false;
+  /// Under an access function. Without it, the documents wait in that function's backlog.
+  const WriteAccess* access = nullptr;
 };
 
 struct WriteResult {

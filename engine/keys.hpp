@@ -24,6 +24,7 @@ enum class KeyKind : char {
   deleted_space = 6,
   partial = 8,
   // In a database's space, where the values above are free.
+  access = 2,
   blob_holder = 6,
   // In any space.
   setting = 10,

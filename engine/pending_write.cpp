@@ -34,8 +34,8 @@ bool stands_for(const Attachment& stub, const Attachment& stored) {
 }
 
 /// Fills in the stubs from the nearest of `ancestors` that has each. That may lie beyond a tombstone.
-void resolve_stubs(DatabaseTransaction& transaction, const RevTree& tree, std::span<const RevId> ancestors,
-                   Document& document) {
+void resolve_stubs(DatabaseTransaction& transaction, const AccessGate& gate, const OpenDocument& open,
+                   std::span<const RevId> ancestors, Document& document) {
   std::unordered_map<std::string_view, Attachment*> stubs;
   for (Attachment& attachment : document.attachments) {
     if (attachment.content) continue;
@@ -43,8 +43,8 @@ void resolve_stubs(DatabaseTransaction& transaction, const RevTree& tree, std::s
     if (attachment.claim == AttachmentClaim::none) stubs.emplace(attachment.name, &attachment);
   }
   for (size_t index = 0; index < ancestors.size() && !stubs.empty(); ++index) {
-    const Revision* const ancestor = tree.find(ancestors[index]);
-    if (ancestor == nullptr || ancestor->body == 0) continue;
+    const Revision* const ancestor = open.record.tree.find(ancestors[index]);
+    if (ancestor == nullptr || ancestor->body == 0 || !gate.may_inherit(open, ancestor->body)) continue;
     for (Attachment& stored : transaction.attachments_of(ancestor->body)) {
       const auto stub = stubs.find(stored.name);
       if (stub == stubs.end() || !stands_for(*stub->second, stored)) continue;
@@ -160,6 +160,7 @@ void PendingWrite::apply(DatabaseTransaction& transaction) {
   restore_originals();
   std::vector<OpenDocument> stored = transaction.open(ids_);
   const std::vector<bool> unexpected = find_unexpected(stored);
+  const AccessGate gate(options_.access, transaction.state(), stored);
   for (size_t index = 0; index < documents_.size(); ++index) {
     Document& document = documents_[index];
     Entry& entry = entries_[index];
@@ -167,11 +168,10 @@ void PendingWrite::apply(DatabaseTransaction& transaction) {
       write_local(transaction, document);
     } else if (unexpected[entry.id_index]) {
       entry.refused = true;
-    } else if (mode_ == WriteMode::replicate) {
-      entry.body = write_replicated(transaction, stored[entry.id_index], document);
     } else {
-      entry.refused = !write_edit(transaction, stored[entry.id_index], document);
+      write_one(transaction, gate, stored[entry.id_index], index);
     }
+    if (entry.forbidden && options_.all_or_nothing) throw no_write_access();
     if (entry.refused && options_.all_or_nothing) throw conflict_over(document.id);
   }
 
@@ -201,6 +201,7 @@ std::vector<WriteResult> PendingWrite::take_results() {
     results[index].body = entry.body;
     results[index].in_conflict = entry.in_conflict;
     if (entry.refused) results[index].error = update_conflict();
+    if (entry.forbidden) results[index].error = no_write_access();
   }
   return results;
 }
@@ -215,7 +216,25 @@ void PendingWrite::write_local(DatabaseTransaction& transaction, Document& docum
   document.revs = {RevId(0, concat(counter))};
 }
 
-bool PendingWrite::write_edit(DatabaseTransaction& transaction, OpenDocument& stored, Document& document) {
+void PendingWrite::write_one(DatabaseTransaction& transaction, const AccessGate& gate, OpenDocument& stored,
+                             size_t index) {
+  Document& document = documents_[index];
+  Entry& entry = entries_[index];
+  if (const Rights rights = gate.rights(stored); rights != Rights::write) {
+    entry.forbidden = !may_send(rights, stored.record.tree, document, mode_);
+    return;
+  }
+  const Sequence body = transaction.state().update_seq + 1;
+  if (mode_ == WriteMode::replicate) {
+    entry.body = write_replicated(transaction, gate, stored, document);
+  } else {
+    entry.refused = !write_edit(transaction, gate, stored, document);
+  }
+  if (stored.record.sequence == body) gate.label(stored, index, document.rev(), body);
+}
+
+bool PendingWrite::write_edit(DatabaseTransaction& transaction, const AccessGate& gate, OpenDocument& stored,
+                              Document& document) {
   const RevTree& tree = stored.record.tree;
   std::vector<RevId>& path = document.revs;
   if (!tree.empty()) {
@@ -231,17 +250,17 @@ bool PendingWrite::write_edit(DatabaseTransaction& transaction, OpenDocument& st
   for (Attachment& attachment : document.attachments) {
     if (attachment.content) attachment.revpos = parent.generation() + 1;
   }
-  resolve_stubs(transaction, tree, path, document);
+  resolve_stubs(transaction, gate, stored, path, document);
   path.insert(path.begin(), next_rev(document, parent));
   add_revision(transaction, stored, document);
   return true;
 }
 
-Sequence PendingWrite::write_replicated(DatabaseTransaction& transaction, OpenDocument& stored,
-                                        Document& document) {
+Sequence PendingWrite::write_replicated(DatabaseTransaction& transaction, const AccessGate& gate,
+                                        OpenDocument& stored, Document& document) {
   RevTree& tree = stored.record.tree;
   if (tree.find(document.rev()) == nullptr) {
-    resolve_stubs(transaction, tree, std::span(document.revs).subspan(1), document);
+    resolve_stubs(transaction, gate, stored, std::span(document.revs).subspan(1), document);
     return add_revision(transaction, stored, document);
   }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "engine/access/access_gate.hpp"
 #include "engine/database_transaction.hpp"
 #include "engine/document_write.hpp"
 
@@ -28,6 +29,7 @@ class PendingWrite {
     /// Its id's place in ids_.
     uint32_t id_index = 0;
     bool refused = false;
+    bool forbidden = false;
     bool in_conflict = false;
     Sequence body = 0;
   };
@@ -42,10 +44,15 @@ class PendingWrite {
   /// For each of ids_, whether it is no longer as expected.
   std::vector<bool> find_unexpected(std::span<const OpenDocument> stored) const;
   static void write_local(DatabaseTransaction& transaction, Document& document);
+  /// Writes the document that has this place in the batch, if its writer may.
+  void write_one(DatabaseTransaction& transaction, const AccessGate& gate, OpenDocument& stored,
+                 size_t index);
   /// False for a conflict.
-  bool write_edit(DatabaseTransaction& transaction, OpenDocument& stored, Document& document);
+  bool write_edit(DatabaseTransaction& transaction, const AccessGate& gate, OpenDocument& stored,
+                  Document& document);
   /// These return the sequence under which they stored the body, or 0.
-  Sequence write_replicated(DatabaseTransaction& transaction, OpenDocument& stored, Document& document);
+  Sequence write_replicated(DatabaseTransaction& transaction, const AccessGate& gate, OpenDocument& stored,
+                            Document& document);
   Sequence add_revision(DatabaseTransaction& transaction, OpenDocument& stored, const Document& document);
 
   std::vector<Document> documents_;

@@ -8,12 +8,15 @@
 namespace coppice {
 namespace {
 
-constexpr std::array state_fields = {
-    &DatabaseState::update_seq,         &DatabaseState::purge_seq,     &DatabaseState::doc_count,
-    &DatabaseState::deleted_count,      &DatabaseState::rules_version, &DatabaseState::revs_limit,
-    &DatabaseState::purged_infos_limit, &DatabaseState::body_count,    &DatabaseState::body_bytes,
-    &DatabaseState::attachment_bytes,   &DatabaseState::stale_bytes,   &DatabaseState::compacted_seq,
-    &DatabaseState::conflict_count,     &DatabaseState::commit_count};
+constexpr std::array state_fields = {&DatabaseState::update_seq,         &DatabaseState::purge_seq,
+                                     &DatabaseState::doc_count,          &DatabaseState::deleted_count,
+                                     &DatabaseState::rules_version,      &DatabaseState::revs_limit,
+                                     &DatabaseState::purged_infos_limit, &DatabaseState::body_count,
+                                     &DatabaseState::body_bytes,         &DatabaseState::attachment_bytes,
+                                     &DatabaseState::stale_bytes,        &DatabaseState::compacted_seq,
+                                     &DatabaseState::conflict_count,     &DatabaseState::commit_count,
+                                     &DatabaseState::access_rule,        &DatabaseState::access_fingerprint,
+                                     &DatabaseState::access_indexed_seq, &DatabaseState::access_backlog_seq};
 
 std::vector<Attachment> read_attachments(ByteReader& reader) {
   std::vector<Attachment> attachments(reader.count());
@@ -75,7 +78,7 @@ void encode_record(std::string_view id, const DocumentRecord& record, std::strin
 
 DocumentRecord decode_record(std::string_view document) {
   ByteReader reader(document);
-  return {.sequence = reader.varint(), .tree = RevTree::decode(reader)};
+  return {.sequence = reader.varint(), .tree = RevTree::decode(reader), .access = std::string(reader.rest())};
 }
 
 DocumentHead decode_head(std::string_view id, std::string_view document) {

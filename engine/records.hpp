@@ -14,7 +14,8 @@ DatabaseIdentity decode_identity(std::string_view name, std::string_view bytes);
 std::string encode_state(const DatabaseState& state);
 DatabaseState decode_state(std::string_view bytes);
 
-/// Sets `document` to the value under the document's id, and `change` to the one under its sequence.
+/// Sets `document` to the value under the document's id, and `change` to the one under its sequence. The
+/// record's `access` is left for AccessIndexWriter to append.
 void encode_record(std::string_view id, const DocumentRecord& record, std::string& document,
                    std::string& change);
 DocumentRecord decode_record(std::string_view document);

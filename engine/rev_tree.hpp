@@ -65,6 +65,8 @@ class RevTree {
   /// Forgets and returns the bodies of all but the leaves, and the revisions that are at most
   /// `kept_generations` older than a live leaf.
   std::vector<Sequence> drop_inner_bodies(uint64_t kept_generations = 0);
+  /// Makes the node at this place one that is known only as an ancestor.
+  void forget_body(uint32_t index) { nodes_[index].revision.body = 0; }
   /// Gives a body to a revision that is known only as an ancestor. False for any other.
   bool fill(const Revision& revision);
 

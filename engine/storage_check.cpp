@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/access/access_index.hpp"
 #include "engine/records.hpp"
 #include "engine/storage.hpp"
 #include "support/digest.hpp"
@@ -18,6 +19,10 @@ constexpr uint64_t bytes_per_step = uint64_t{8} << 20;
 
 uint64_t change_hash(Sequence sequence, std::string_view row) {
   return std::hash<std::string_view>()(row) * (2 * sequence + 1);
+}
+
+uint64_t access_hash(std::string_view key, std::string_view row) {
+  return change_hash(std::hash<std::string_view>()(key), row);
 }
 
 bool is_stored_form(const std::string& body) {
@@ -56,11 +61,15 @@ StorageCheck::StorageCheck(Engine& engine, const DatabaseIdentity& database)
 
 const std::vector<StorageCheck::Pass>& StorageCheck::passes() {
   // The last two look rows up one by one, which is slow, so they run only to name what the others noticed.
-  static const std::vector<Pass> all = {
-      {KeyKind::document, &StorageCheck::visit_document},   {KeyKind::change, &StorageCheck::visit_change},
-      {KeyKind::conflict, &StorageCheck::visit_conflict},   {KeyKind::body, &StorageCheck::visit_body},
-      {KeyKind::blob_use, &StorageCheck::visit_blob_use},   {KeyKind::local, &StorageCheck::visit_local},
-      {KeyKind::document, &StorageCheck::explain_document}, {KeyKind::change, &StorageCheck::explain_change}};
+  static const std::vector<Pass> all = {{KeyKind::document, &StorageCheck::visit_document},
+                                        {KeyKind::change, &StorageCheck::visit_change},
+                                        {KeyKind::conflict, &StorageCheck::visit_conflict},
+                                        {KeyKind::body, &StorageCheck::visit_body},
+                                        {KeyKind::blob_use, &StorageCheck::visit_blob_use},
+                                        {KeyKind::local, &StorageCheck::visit_local},
+                                        {KeyKind::access, &StorageCheck::visit_access},
+                                        {KeyKind::document, &StorageCheck::explain_document},
+                                        {KeyKind::change, &StorageCheck::explain_change}};
   return all;
 }
 
@@ -113,6 +122,7 @@ void StorageCheck::visit_document(std::string_view key, std::string_view value, 
   }
 
   check_tree(id, record, report);
+  check_access(id, record, report);
   ++(record.tree.winner().deleted ? found_.deleted_count : found_.doc_count);
   encode_record(id, record, scratch_, change_);
   change_balance_ += change_hash(record.sequence, change_);
@@ -141,6 +151,24 @@ void StorageCheck::check_tree(std::string_view id, const DocumentRecord& record,
       ++awaited_count_;
     }
   }
+}
+
+void StorageCheck::check_access(std::string_view id, const DocumentRecord& record, CheckReport& report) try {
+  visit_access_rows(space_, id, record, [&](std::string_view key, std::string_view row) {
+    access_balance_ += access_hash(key, row);
+  });
+  const DatabaseState& state = reader_.state();
+  const bool is_in_backlog =
+      record.sequence > state.access_indexed_seq && record.sequence <= state.access_backlog_seq;
+  if (state.access_rule != 0 && !is_in_backlog &&
+      DocumentAccess::decode(record.access).rule != state.access_rule)
+    report.add({"access_index", std::string(id), "The access function has not been applied to it."});
+} catch (const Error& error) {
+  report.add({"access_index", std::string(id), error.reason()});
+}
+
+void StorageCheck::visit_access(std::string_view key, std::string_view value, CheckReport& /*report*/) {
+  access_balance_ -= access_hash(key, value);
 }
 
 void StorageCheck::visit_change(std::string_view key, std::string_view value, CheckReport& /*report*/) {
@@ -274,6 +302,8 @@ void StorageCheck::finish(CheckReport& report) {
   if (!is_complete_) return;
   for (const auto& [name, blob] : blobs_met_)
     report.expect_count("uses of the attachment content " + to_hex(name), 0, blob.uses);
+  if (access_balance_ != 0)
+    report.add({"access_index", "", "Its rows are not those that the documents call for."});
   const DatabaseState& state = reader_.state();
   report.expect_count("documents", state.doc_count, found_.doc_count);
   report.expect_count("deleted documents", state.deleted_count, found_.deleted_count);

@@ -48,11 +48,13 @@ class StorageCheck {
   void visit_conflict(std::string_view key, std::string_view value, CheckReport& report);
   void visit_body(std::string_view key, std::string_view value, CheckReport& report);
   void visit_blob_use(std::string_view key, std::string_view value, CheckReport& report);
+  void visit_access(std::string_view key, std::string_view value, CheckReport& report);
   void visit_local(std::string_view key, std::string_view value, CheckReport& report);
   void explain_document(std::string_view key, std::string_view value, CheckReport& report);
   void explain_change(std::string_view key, std::string_view value, CheckReport& report);
 
   void check_tree(std::string_view id, const DocumentRecord& record, CheckReport& report);
+  void check_access(std::string_view id, const DocumentRecord& record, CheckReport& report);
   void check_attachment(Sequence body, const Attachment& attachment, CheckReport& report);
   Blob read_blob(const Attachment& attachment) const;
   void add_body_fault(Sequence body, Fault fault, CheckReport& report);
@@ -73,6 +75,8 @@ class StorageCheck {
 
   /// The hashes of the change rows that the documents call for, less those of the rows there are.
   uint64_t change_balance_ = 0;
+  /// The same for the index of access.
+  uint64_t access_balance_ = 0;
   /// By sequence: the bodies that trees point to, and that have not been met yet.
   std::vector<bool> awaited_bodies_;
   uint64_t awaited_count_ = 0;

@@ -29,6 +29,13 @@ const Database& Context::database() {
   return *database_;
 }
 
+bool Context::is_restricted() try {
+  return !user_.is_server_admin() && find_param("db") && database().is_restricted();
+} catch (const Error&) {
+  // The route will meet it too, unless it has another complaint first.
+  return false;
+}
+
 std::string Context::absolute_url(std::string_view path) const {
   const std::string_view host = request_.header(settings_->forwarded_host_header)
                                     .value_or(request_.header("Host").value_or("localhost"));

@@ -39,6 +39,8 @@ class Context {
   const std::string& password_salt() const { return password_salt_; }
   /// The path's {db} as this user, opened at the first call. Throws what Folder::open throws.
   const Database& database();
+  /// Whether the request is for a database whose access function applies to the user. It does not throw.
+  bool is_restricted();
 
   Services& services() const { return services_; }
   Folder& folder() const { return services_.folder; }

@@ -82,7 +82,7 @@ Json script_request(Context& context, JsonView parsed_body) {
   const Database& database = context.database();
   const std::vector<std::string_view> path(request.path().begin(), request.path().end());
   const std::optional<std::string_view> id = context.find_param("id");
-  return json_object({{"info", database_info(database.store()).view()},
+  return json_object({{"info", database_info(database).view()},
                       {"uuid", random_uuid()},
                       {"id", (id ? to_json(*id) : Json()).view()},
                       {"method", request.method_text()},

@@ -35,7 +35,7 @@ class LocalDatabase : public AnyDatabase {
       : database_(std::move(database)), name_(std::move(name)) {}
 
   const std::string& name() const override { return name_; }
-  Json info() override { return database_info(database_.store()); }
+  Json info() override { return database_info(database_); }
 
   Json get(const std::string& id, const RevId& rev, const ReadOptions& options) override {
     const ReadResult result = database_.get(id, rev, options);

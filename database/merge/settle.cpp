@@ -4,9 +4,11 @@
 #include <deque>
 #include <set>
 
+#include "database/access/labelled_write.hpp"
 #include "database/folder.hpp"
 #include "database/merge/merge_checks.hpp"
 #include "database/merge/merge_queue.hpp"
+#include "database/read_filter.hpp"
 
 namespace coppice {
 namespace {
@@ -120,8 +122,9 @@ class Settlement {
   void commit() {
     if (planned_.empty()) return;
     planned_bytes_ = 0;
-    for (WriteResult& result : database_.store().write(std::exchange(planned_, {}), WriteMode::replicate,
-                                                       {.expected = std::exchange(expected_, {})})) {
+    for (WriteResult& result :
+         write_labelled(database_, Author::server, std::exchange(planned_, {}), WriteMode::replicate,
+                        {.expected = std::exchange(expected_, {})})) {
       if (result.error) overtaken.push_back(std::move(result.id));
     }
   }
@@ -140,6 +143,19 @@ class Settlement {
 void remove_repeats(std::vector<std::string>& ids) {
   std::sort(ids.begin(), ids.end());
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+}
+
+/// Merges are made for everybody, but the user's peer is asked only about the user's documents.
+void keep_visible(const Database& database, std::vector<DocumentRevisions>& bases) {
+  if (bases.empty() || !database.is_restricted()) return;
+  std::vector<std::string_view> ids;
+  for (const DocumentRevisions& missing : bases) ids.emplace_back(missing.id);
+  const auto heads = ReadFilter(database).heads(database.store().read(), ids);
+  std::vector<DocumentRevisions> visible;
+  for (size_t index = 0; index < bases.size(); ++index) {
+    if (heads[index]) visible.push_back(std::move(bases[index]));
+  }
+  bases = std::move(visible);
 }
 
 }  // namespace
@@ -161,6 +177,7 @@ Settled settle(const Database& database, std::vector<std::string> ids) {
     ids = std::move(again);
   }
   remove_repeats(settled.standing);
+  keep_visible(database, settled.missing_bases);
   return settled;
 }
 

@@ -37,7 +37,18 @@ void AccountWatch::check() {
   if (!has_same_password || !std::all_of(user.roles.begin(), user.roles.end(), is_kept)) {
     throw account_changed();
   }
+  const auto was_held = [&](const std::string& role) { return user.has_role(role); };
+  if (accounts_ && !std::all_of(account->user.roles.begin(), account->user.roles.end(), was_held))
+    throw account_changed();
   checked_at_ = latest;
+}
+
+std::function<void()> AccountWatch::watch(std::function<void()> listener) {
+  if (!is_restricted_) return listener;
+  Folder& folder = context_.folder();
+  if (const auto accounts = folder.engine().find(folder.settings()->users_database))
+    accounts_ = accounts->watch(listener);
+  return listener;
 }
 
 }  // namespace coppice::http

@@ -10,13 +10,18 @@ namespace coppice::http {
 /// has a new password.
 class AccountWatch {
  public:
-  explicit AccountWatch(const Context& context) : context_(context) {}
+  explicit AccountWatch(Context& context) : context_(context), is_restricted_(context.is_restricted()) {}
 
   /// Throws Error "unauthorized".
   void check();
+  /// Under an access function, other members' writes do not wake a feed, so a change of accounts must. Then a
+  /// new role ends the feed too, for its client to come back for that role's documents. Returns `listener`.
+  std::function<void()> watch(std::function<void()> listener);
 
  private:
   const Context& context_;
+  const bool is_restricted_;
+  std::optional<Subscription> accounts_;
   std::optional<Sequence> checked_at_;
 };
 

@@ -16,7 +16,6 @@ class ChangesFeed final : public FeedSource {
   ChangesFeed(Context& context, ChangesOptions options)
       : context_(context),
         is_replicating_(options.style == ChangesStyle::all_docs && options.direction == Direction::ascending),
-        store_(context.database().store()),
         cursor_(context.database(), std::move(options)),
         account_(context) {}
 
@@ -33,18 +32,17 @@ class ChangesFeed final : public FeedSource {
     return cursor_.is_caught_up() ? Progress::caught_up : Progress::more;
   }
 
-  std::string sequence_text(uint64_t sequence) const override {
-    return coppice::sequence_text(store_, sequence);
-  }
+  std::string sequence_text(uint64_t sequence) const override { return cursor_.sequence_text(sequence); }
   Json summary() const override {
     return json_object({{"last_seq", cursor_.last_seq()}, {"pending", cursor_.pending()}});
   }
-  Subscription watch(std::function<void()> listener) override { return cursor_.watch(std::move(listener)); }
+  Subscription watch(std::function<void()> listener) override {
+    return cursor_.watch(account_.watch(std::move(listener)));
+  }
 
  private:
   Context& context_;
   const bool is_replicating_;
-  const DocumentStore& store_;
   ChangesCursor cursor_;
   AccountWatch account_;
   bool has_read_ = false;

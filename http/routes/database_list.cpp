@@ -19,7 +19,7 @@ void write_info(JsonWriter& writer, const Context& context, std::string_view nam
   try {
     context.folder().engine().catch_up(name);
     const Database database = context.folder().open(name, context.user());
-    writer.field("info", database_info(database.store()));
+    writer.field("info", database_info(database));
     if (context.request().query("conflicts") == "true" && database.is_admin())
       writer.field("conflict_count", database.store().state().conflict_count);
   } catch (const Error& error) {

@@ -17,7 +17,7 @@ std::string_view event_name(DatabaseEvent event) {
 
 class UpdatesFeed final : public FeedSource {
  public:
-  UpdatesFeed(const Context& context, const FeedOptions& options)
+  UpdatesFeed(Context& context, const FeedOptions& options)
       : log_(context.services().database_updates),
         account_(context),
         direction_(options.direction),

@@ -41,7 +41,7 @@ Response delete_database(Context& context) {
 }
 
 Response get_database(Context& context) {
-  return Response::json(Status::ok, database_info(context.database().store()));
+  return Response::json(Status::ok, database_info(context.database()));
 }
 
 Response get_security(Context& context) {

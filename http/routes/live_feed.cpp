@@ -13,7 +13,7 @@ constexpr std::chrono::seconds default_heartbeat{30};
 class LiveFeed final : public FeedSource {
  public:
   LiveFeed(Context& context, LiveQuery query)
-      : store_(context.database().store()), query_(std::move(query)), account_(context) {}
+      : database_(context.database()), query_(std::move(query)), account_(context) {}
 
   Progress read(Payload& out, Framing& framing) override {
     const bool headers_are_sent = std::exchange(has_read_, true);
@@ -34,14 +34,16 @@ class LiveFeed final : public FeedSource {
   }
 
   std::string sequence_text(uint64_t sequence) const override {
-    return coppice::sequence_text(store_, sequence);
+    return coppice::sequence_text(database_, sequence);
   }
   /// An event stream ends without one.
   Json summary() const override { return {}; }
-  Subscription watch(std::function<void()> listener) override { return query_.watch(std::move(listener)); }
+  Subscription watch(std::function<void()> listener) override {
+    return query_.watch(account_.watch(std::move(listener)));
+  }
 
  private:
-  const DocumentStore& store_;
+  const Database database_;
   LiveQuery query_;
   AccountWatch account_;
   bool has_read_ = false;

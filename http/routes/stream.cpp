@@ -19,7 +19,7 @@ class StreamBody final : public BodyStream {
                     used.body);
   }
 
-  void start(Waker wake) override { responder_.watch(std::move(wake)); }
+  void start(Waker wake) override { responder_.watch(account_.watch(std::move(wake))); }
 
   Next pull(Payload& out) override {
     if (std::exchange(has_pulled_, true)) account_.check();

@@ -268,7 +268,9 @@ void Exchange::call_route() {
   phase_ = Phase::handling;
   if (body_guard_) body_time_ = std::chrono::steady_clock::now() - began_at_;
   const bool compressed = body_guard_ && body_guard_->is_compressed();
-  if (route_->runs == Runs::on_loop && !compressed && request_.body_.size() <= small_body_bytes) {
+  // Even a short read for a restricted member may have to run the access function, or wait for its index.
+  if (route_->runs == Runs::on_loop && (is_in_cluster_ || !is_restricted()) && !compressed &&
+      request_.body_.size() <= small_body_bytes) {
     return start(route_->handler);
   }
   response_ = Response::on_pool([this, compressed](Context& context) {

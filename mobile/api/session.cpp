@@ -149,6 +149,6 @@ char* coppice_info(coppice_db* db, coppice_error** error) {
   return guarded(error, [&] {
     const auto session = session_of(db);
     if (session->database.store().is_deleted()) throw missing_database();
-    return give(database_info(session->database.store()));
+    return give(database_info(session->database));
   });
 }

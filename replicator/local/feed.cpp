@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "database/read_filter.hpp"
 #include "replicator/local/claims.hpp"
 
 namespace coppice::replication {
@@ -118,8 +119,9 @@ void Feed::list(const ChangesBatch& batch, ChangesPage& page) const {
 
 void Feed::carry(const ChangesBatch& batch, ChangesPage& page) {
   const size_t first = page.carried.size();
+  const coppice::ReadFilter filter(database_);
   for (Document& document : batch.reader->load(choose_leaves(batch, page))) {
-    if (!database_.reveal(document)) continue;
+    if (!filter.reveal(document)) continue;
     open_or_claim_all(*batch.reader, document);
     page.carried.push_back({std::move(document)});
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "database/merge/settle.hpp"
+#include "database/read_filter.hpp"
 #include "replicator/local/arrivals.hpp"
 #include "replicator/local/claims.hpp"
 #include "replicator/local/rights.hpp"
@@ -58,7 +59,7 @@ std::vector<Revisions> remove_gaps(const Database& database, std::vector<Parcel>
   if (ids.empty()) return {};
   database.require_member();
   const DocumentReader reader = database.store().read();
-  const auto records = reader.records(ids);
+  const auto records = coppice::ReadFilter(database).records(reader, ids);
 
   std::vector<Revisions> gaps;
   std::vector<Parcel> whole;

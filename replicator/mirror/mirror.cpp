@@ -55,6 +55,12 @@ class Mirror::Visit {
     const Json target_info = target->info();
     if (target_info["props"]["partitioned"].is_true() != info["props"]["partitioned"].is_true())
       throw bad_request("It is partitioned on one side only. Delete the target's, and mirror again.");
+    if (source->setting(Setting::security)["document_access"].is_string() &&
+        !target->translates_positions()) {
+      throw bad_request(
+          "The target would ignore its `document_access` function, and show every member every document. "
+          "Take that out of its `_security` first.");
+    }
     // These go first, so that no document is ever less protected, or stemmed shorter, than at the source.
     for (const Setting setting : {Setting::security, Setting::revs_limit}) {
       const Json value = source->setting(setting);

@@ -9,7 +9,7 @@ class LocalReplica final : public Replica {
  public:
   explicit LocalReplica(Database database) : database_(std::move(database)) {}
 
-  Json info() override { return database_info(database_.store()); }
+  Json info() override { return database_info(database_); }
 
   LeafPage changes(const std::string& since, RowSequences sequences) override {
     ChangesCursor cursor(database_, {.since = since, .style = ChangesStyle::all_docs});

@@ -103,6 +103,7 @@ std::vector<MappedRows*> ChangeBatch::parts() const {
 
 void ChangeBatch::advance(IndexState& state) const {
   state.sequence = reached_;
+  if (reached_ >= reader_.state().update_seq) state.whole_at = reached_;
   if (!last_) return;
   state.last_id = last_->id;
   state.last_rev = last_->winner().id;

@@ -112,6 +112,8 @@ Tree IndexReader::tree(size_t view) const {
 
 Sequence IndexReader::sequence() const { return state_->sequence; }
 
+Sequence IndexReader::whole_at() const { return state_->whole_at; }
+
 uint64_t IndexReader::count(size_t view) const { return tree(view).root().rows; }
 
 uint64_t IndexReader::count(size_t view, const KeyRange& range) const {

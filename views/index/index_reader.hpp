@@ -24,6 +24,8 @@ class IndexReader {
 
   /// The last change of the database that it covers.
   Sequence sequence() const;
+  /// No row is of a revision that had been replaced by then.
+  Sequence whole_at() const;
 
   uint64_t count(size_t view) const;
   uint64_t count(size_t view, const KeyRange& range) const;

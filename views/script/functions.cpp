@@ -146,6 +146,35 @@ bool FilterFunction::passes(const Document& document, JsonView request, const Do
   return passed;
 }
 
+AccessFunction::AccessFunction(ScriptPool& pool, const DesignDocument& holder, std::string_view source)
+    : sandbox_(pool.borrow(holder, Role::access, "", source)) {}
+
+void AccessFunction::run(const Document& document, std::vector<std::string>& readers,
+                         std::vector<std::string>& writers) {
+  Sandbox& sandbox = *sandbox_;
+  const auto fault = sandbox.attempt([&] {
+    const LazyObject argument(sandbox.runtime(), &document, {}, Mutability::frozen);
+    sandbox.call({argument.get()});
+    sandbox.output.clear();
+    for (size_t index = 0; index < sandbox.emitted().size(); index += 2) {
+      const size_t start = sandbox.output.size();
+      append_json(sandbox.runtime(), sandbox.emitted()[index].get(), sandbox.output);
+      const JsonView given = JsonView::trusted(std::string_view(sandbox.output).substr(start));
+      const bool may_write = JS_ToBool(sandbox.runtime().context(), sandbox.emitted()[index + 1].get()) > 0;
+      std::vector<std::string>& names = may_write ? writers : readers;
+      if (given.is_string()) names.push_back(given.string());
+      for (const JsonView name : given.elements()) {
+        if (name.is_string()) names.push_back(name.string());
+      }
+    }
+    sandbox.emitted().clear();
+  });
+  if (!fault) return;
+  sandbox.log_fault(*fault, concat("document ", document.id));
+  readers.clear();
+  writers.clear();
+}
+
 ValidateFunction::ValidateFunction(ScriptPool& pool, const DesignDocument& design)
     : sandbox_(pool.borrow(design, Role::validate, "", design.validate_doc_update)) {}
 

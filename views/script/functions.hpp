@@ -73,6 +73,18 @@ class FilterFunction {
   script::Lease sandbox_;
 };
 
+/// A security object's `document_access`. `holder` only names it, in errors and in the pool.
+class AccessFunction {
+ public:
+  AccessFunction(ScriptPool& pool, const DesignDocument& holder, std::string_view source);
+
+  /// Sets the lists to the strings that it gave to `read` and `write`, alone or in arrays. None if it throws.
+  void run(const Document& document, std::vector<std::string>& readers, std::vector<std::string>& writers);
+
+ private:
+  script::Lease sandbox_;
+};
+
 /// `validate_doc_update`, which the design document must have.
 class ValidateFunction {
  public:

@@ -17,8 +17,8 @@ constexpr size_t max_logged_bytes = 16 << 10;
 constexpr size_t max_arguments = 4;
 
 /// In the order of Role.
-constexpr std::array<std::string_view, 7> role_names = {"map",    "reduce", "filter", "validate_doc_update",
-                                                        "update", "show",   "list"};
+constexpr std::array<std::string_view, 8> role_names = {"map",    "reduce", "filter", "validate_doc_update",
+                                                        "update", "show",   "list",   "document_access"};
 
 /// An index is rebuilt when its views or `views.lib` change, so its functions may depend on nothing else.
 bool builds_index(Role role) { return role == Role::map || role == Role::reduce; }
@@ -51,6 +51,14 @@ class Sandbox::Host {
     emitted.push_back(Value::copy(sandbox.runtime_.context(), key));
     emitted.push_back(Value::copy(sandbox.runtime_.context(), value));
     return {};
+  }
+
+  /// Each name is kept with whether it may write.
+  static Value read(Sandbox& sandbox, JSValue names, JSValue /*unused*/) {
+    return emit(sandbox, names, JS_FALSE);
+  }
+  static Value write(Sandbox& sandbox, JSValue names, JSValue /*unused*/) {
+    return emit(sandbox, names, JS_TRUE);
   }
 
   static Value log(Sandbox& sandbox, JSValue message, JSValue /*unused*/) {
@@ -124,6 +132,11 @@ void Sandbox::install_globals() {
   run_prelude(common_prelude);
   if (role_ == Role::map)
     Host::define<Host::emit>(context, Value(context, JS_GetGlobalObject(context)), "emit");
+  if (role_ == Role::access) {
+    const Value global(context, JS_GetGlobalObject(context));
+    Host::define<Host::read>(context, global, "read");
+    Host::define<Host::write>(context, global, "write");
+  }
   if (role_ == Role::show || role_ == Role::list) {
     Host::define<Host::send>(context, host, "send");
     Host::define<Host::get_row>(context, host, "getRow");

@@ -36,7 +36,7 @@ class Sandbox;
 class Shelf;
 
 /// What a function is for, which decides its globals.
-enum class Role { map, reduce, filter, validate, update, show, list };
+enum class Role { map, reduce, filter, validate, update, show, list, access };
 
 /// Puts a sandbox back in its pool.
 struct SandboxReturn {

@@ -28,6 +28,9 @@ Json ReduceFunction::rereduce(std::span<const JsonView>) { refuse(); }
 FilterFunction::FilterFunction(ScriptPool&, const DesignDocument&, std::string_view) { refuse(); }
 bool FilterFunction::passes(const Document&, JsonView, const DocumentFormat&) { refuse(); }
 
+AccessFunction::AccessFunction(ScriptPool&, const DesignDocument&, std::string_view) { refuse(); }
+void AccessFunction::run(const Document&, std::vector<std::string>&, std::vector<std::string>&) { refuse(); }
+
 // As in PouchDB, validation is left to the peers. Refusing would stop every write once a server's design
 // document had arrived.
 ValidateFunction::ValidateFunction(ScriptPool&, const DesignDocument&) {}

@@ -1,0 +1,90 @@
+#include "database/access/labelled_write.hpp"
+
+#include "database/access/access_rule.hpp"
+#include "database/access/private_locals.hpp"
+#include "database/access/reindexing.hpp"
+#include "database/folder.hpp"
+#include "engine/access/access_gate.hpp"
+#include "support/text.hpp"
+
+namespace coppice {
+namespace {
+
+// Each failure means that the function changed between running it and the commit.
+constexpr int max_attempts = 100;
+
+/// Whom a tombstone with no known ancestor belongs to.
+Audience writer_alone(const Database& database, Author author) {
+  if (author == Author::server || !database.user().name) return {};
+  const Principals writer{user_principal(*database.user().name)};
+  return {.readers = writer, .writers = writer};
+}
+
+WriteAccess label(const Database& database, Author author, const AccessRule& rule,
+                  std::span<Document> documents) {
+  WriteAccess access{.rule = rule.number};
+  access.audiences.reserve(documents.size());
+  Labeller labeller(database.folder().scripts(), rule);
+  for (Document& document : documents) {
+    if (is_local_id(document.id) || is_design_id(document.id)) {
+      access.audiences.emplace_back();
+    } else {
+      access.audiences.push_back(document.deleted ? writer_alone(database, author)
+                                                  : labeller.audience_of(document));
+    }
+  }
+  return access;
+}
+
+void refresh_if_behind(const Database& database, const DocumentReader& reader,
+                       std::span<const Document> documents, const WriteOptions& options) {
+  if (reader.state().access_backlog_seq == 0) return;
+  std::vector<std::string_view> ids;
+  for (const Document& document : documents) ids.emplace_back(document.id);
+  for (const ExpectedState& expected : options.expected) ids.emplace_back(expected.id);
+  std::sort(ids.begin(), ids.end());
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  Reindexing::refresh(database, ids);
+}
+
+std::vector<WriteResult> try_as_member(const Database& database, std::vector<Document> documents,
+                                       WriteMode mode, WriteOptions options) {
+  std::optional<DocumentReader> reader = database.store().read();
+  const std::shared_ptr<const AccessRule> rule = access_rule_at(database, *reader);
+  if (!rule) return database.store().write(std::move(documents), mode, std::move(options));
+  refresh_if_behind(database, *std::exchange(reader, std::nullopt), documents, options);
+  WriteAccess access = label(database, Author::user, *rule, documents);
+  access.member = principals_of(database.user());
+  options.access = &access;
+
+  const PrivateLocals locals(database.user());
+  for (Document& document : documents) locals.to_stored(document.id);
+  std::vector<WriteResult> results = database.store().write(std::move(documents), mode, std::move(options));
+  for (WriteResult& result : results) locals.to_shown(result.id);
+  return results;
+}
+
+}  // namespace
+
+std::vector<WriteResult> write_labelled(const Database& database, Author author,
+                                        std::vector<Document> documents, WriteMode mode,
+                                        WriteOptions options) {
+  const std::shared_ptr<const AccessRule> rule = database.security()->access_rule();
+  if (!rule) return database.store().write(std::move(documents), mode, std::move(options));
+  if (author == Author::server || database.is_admin()) {
+    // Should the function change meanwhile, the documents join the backlog.
+    const WriteAccess access = label(database, author, *rule, documents);
+    options.access = &access;
+    return database.store().write(std::move(documents), mode, std::move(options));
+  }
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return try_as_member(database, documents, mode, options);
+    } catch (const Error& error) {
+      if (error.name() != access_outdated) throw;
+      if (attempt == max_attempts) throw Error("service_unavailable", error.reason());
+    }
+  }
+}
+
+}  // namespace coppice
