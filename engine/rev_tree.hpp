@@ -66,7 +66,7 @@ class RevTree {
   /// `kept_generations` older than a live leaf.
   std::vector<Sequence> drop_inner_bodies(uint64_t kept_generations = 0);
   /// Makes the node at this place one that is known only as an ancestor.
-  void forget_body(uint32_t index) { nodes_[index].revision.body = 0; }
+  void forget_body(uint32_t index) { nodes_[index].revision = {.id = nodes_[index].revision.id}; }
   /// Gives a body to a revision that is known only as an ancestor. False for any other.
   bool fill(const Revision& revision);
 
