@@ -1,6 +1,6 @@
 #include "engine/committer.hpp"
 
-#include <condition_variable>
+#include <algorithm>
 #include <utility>
 
 #include "support/log.hpp"
@@ -8,9 +8,14 @@
 namespace coppice {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 // Past these a group has long since paid for its fsync, and its first writer would wait for nothing.
 constexpr size_t max_group_bytes = size_t{512} << 10;
 constexpr size_t max_group_jobs = 512;
+// A writer that has been answered is often back within microseconds. Going on without it would split the
+// writers into two groups that take turns, each with its own fsync.
+constexpr Clock::duration max_wait_for_writers = std::chrono::microseconds(250);
 // A commit to a shared store mostly waits for the network.
 constexpr size_t shared_store_threads = 32;
 
@@ -114,6 +119,7 @@ Committer::Lane* Committer::enqueue(uint64_t space, Request request) {
   Lane& lane = lanes_[space];
   lane.space = space;
   lane.queue.push_back(std::move(request));
+  if (lane.queue.size() == lane.expected_writers) lane.all_arrived.notify_one();
   return std::exchange(lane.committing, true) ? nullptr : &lane;
 }
 
@@ -148,7 +154,22 @@ void Committer::commit_in_background(Lane& lane) {
   });
 }
 
+void Committer::expect_writers_back(Lane& lane, size_t group_size, Clock::duration commit_time) {
+  const std::lock_guard lock(mutex_);
+  lane.expected_writers = std::min(group_size + lane.queue.size(), max_group_jobs);
+  lane.expected_by = Clock::now() + std::min(commit_time, max_wait_for_writers);
+}
+
+void Committer::await_expected_writers(Lane& lane) {
+  std::unique_lock lock(mutex_);
+  if (Clock::now() >= lane.expected_by) return;
+  lane.all_arrived.wait_until(lock, lane.expected_by,
+                              [&] { return lane.queue.size() >= lane.expected_writers; });
+}
+
 void Committer::commit_group(Lane& lane) {
+  await_expected_writers(lane);
+  const Clock::time_point start = Clock::now();
   Transaction transaction;
   std::vector<Request> group;
   std::optional<Error> failure;
@@ -169,6 +190,7 @@ void Committer::commit_group(Lane& lane) {
     // If no job could even begin, those that wait fail too.
     for (bool more = group.empty(); more;) more = dequeue(lane, group);
   }
+  expect_writers_back(lane, group.size(), Clock::now() - start);
   // A writer that has been told may close everything, so let go of what the jobs hold first.
   transaction.actions_.clear();
   for (Request& request : group) {

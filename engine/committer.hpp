@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <condition_variable>
 #include <deque>
 #include <functional>
 #include <map>
@@ -83,6 +85,10 @@ class Committer {
     uint64_t space = 0;
     std::deque<Request> queue;
     bool committing = false;
+    /// How many writers were in the last group or behind it, and until when they are waited for.
+    size_t expected_writers = 0;
+    std::chrono::steady_clock::time_point expected_by;
+    std::condition_variable all_arrived;
   };
 
   /// Queues the request. Returns its lane if no thread was committing there, so that the caller must see to
@@ -95,6 +101,8 @@ class Committer {
   bool keep_turn(Lane& lane);
   void commit_in_background(Lane& lane);
   void commit_group(Lane& lane);
+  void expect_writers_back(Lane& lane, size_t group_size, std::chrono::steady_clock::duration commit_time);
+  void await_expected_writers(Lane& lane);
 
   Store& store_;
   const bool is_shared_;
