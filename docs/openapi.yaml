@@ -304,6 +304,7 @@ components:
         filter: { type: string }
         query_params: { type: object }
         winning_revs_only: { type: boolean }
+        lazy_attachments: { type: boolean }
         since_seq: { $ref: "#/components/schemas/Sequence" }
         use_checkpoints: { type: boolean, default: true }
         proxy: { type: string }
@@ -508,6 +509,7 @@ paths:
                   documents: { type: integer }
                   revisions: { type: integer }
                   attachments: { type: integer }
+                  attachments_elsewhere: { type: integer }
                   indexes: { type: integer }
                   fault_count: { type: integer }
                   faults: { type: array, items: { type: object, properties: { part: { type: string }, id: { type: string }, problem: { type: string } } } }

@@ -40,10 +40,16 @@ constexpr size_t name_part_bytes = 12;
 constexpr char head_mark = 'h';
 constexpr char piece_mark = 'p';
 
+uint64_t seconds_now() {
+  return static_cast<uint64_t>(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
+}
+
 struct Head {
   uint64_t kept = 0;
   uint64_t length = 0;
   uint64_t touched_at = 0;
+
+  bool is_stale() const { return touched_at + lifetime_seconds < seconds_now(); }
 
   static Head decode(std::string_view bytes) {
     ByteReader reader(bytes);
@@ -55,10 +61,6 @@ struct Head {
     return bytes;
   }
 };
-
-uint64_t seconds_now() {
-  return static_cast<uint64_t>(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
-}
 
 std::string key_of(char mark, std::string_view name) {
   return make_key(folder_space, KeyKind::partial, std::string(1, mark).append(name));
@@ -127,11 +129,11 @@ void make_room(Storage& storage, std::string_view newcomer, uint64_t length) {
   };
   if (!newcomer.empty()) fits(newcomer, length);
   for (const auto& [head, name] : heads) {
-    if (head.touched_at + lifetime_seconds < seconds_now() || !fits(name, head.length)) drop(storage, name);
+    if (head.is_stale() || !fits(name, head.length)) drop(storage, name);
   }
 }
 
-// Two connections may bring the same bytes, so a piece may overlap those before it.
+// Two connections may bring the same bytes at once, so a piece may overlap those before it.
 void add_piece(Storage& storage, std::string_view name, uint64_t length, uint64_t start,
                const Content& piece) {
   const std::string head_key = key_of(head_mark, name);
@@ -163,15 +165,18 @@ void add_piece(Storage& storage, std::string_view name, uint64_t length, uint64_
   });
 }
 
-/// Appends those bytes of `part`, which begins at `start`, that `whole` lacks.
-void extend(ContentWriter& whole, uint64_t start, const Content& part) {
-  if (start > whole.size()) throw corruption("A piece is missing.");
-  uint64_t skip = whole.size() - start;
+void append_after(ContentWriter& whole, const Content& part, uint64_t skip) {
   part.for_each_chunk([&](std::string_view chunk) {
     const size_t skipped = std::min<uint64_t>(skip, chunk.size());
     skip -= skipped;
     whole.append(chunk.substr(skipped));
   });
+}
+
+/// Appends those bytes of `part`, which begins at `start`, that `whole` lacks.
+void extend(ContentWriter& whole, uint64_t start, const Content& part) {
+  if (start > whole.size()) throw corruption("A piece is missing.");
+  append_after(whole, part, whole.size() - start);
 }
 
 Error lost_start() { return {"conflict", "The start of this transfer is no longer here."}; }
@@ -194,9 +199,18 @@ struct PartialContent::State {
   void keep() {
     kept_at = Clock::now();
     if (!engine || is_over || arrived.size() == 0) return;
-    const ContentPtr piece = std::exchange(arrived, ContentWriter(spool_folder)).finish();
+    ContentPtr piece = std::exchange(arrived, ContentWriter(spool_folder)).finish();
     const uint64_t piece_start = std::exchange(start, start + piece->size());
-    add_piece(engine->storage(), name, length, piece_start, *piece);
+    // Bytes that were sent again take no more room.
+    const uint64_t kept = read_head(engine->storage(), name).value_or(Head()).kept;
+    if (kept >= start) return;
+    if (kept < piece_start) throw lost_start();
+    if (kept > piece_start) {
+      ContentWriter rest(spool_folder);
+      append_after(rest, *piece, kept - piece_start);
+      piece = rest.finish();
+    }
+    add_piece(engine->storage(), name, length, kept, *piece);
   }
 
   ContentPtr join(const Content& last) const try {
@@ -309,6 +323,13 @@ void PartialContent::discard() {
     drop(state_->engine->storage(), state_->name);
 }
 
-void drop_stale_partials(Storage& storage) { make_room(storage, {}, 0); }
+void drop_stale_partials(Storage& storage) {
+  storage.store->snapshot()->scan(KeyRange::with_prefix(key_of(head_mark, {})), Direction::ascending,
+                                  [&](std::string_view /*key*/, std::string_view value) {
+                                    if (!Head::decode(value).is_stale()) return true;
+                                    storage.housekeeping.post([&storage] { make_room(storage, {}, 0); });
+                                    return false;
+                                  });
+}
 
 }  // namespace coppice

@@ -43,6 +43,7 @@ class PartialContent {
 
   /// With the bytes before `offset`.
   uint64_t size() const;
+  /// This and `keep` throw Error "conflict" if the earlier pieces have been dropped meanwhile.
   void append(std::string_view bytes);
   /// Makes what has arrived durable.
   void keep();
@@ -56,7 +57,7 @@ class PartialContent {
   std::shared_ptr<State> state_;
 };
 
-/// Drops the pieces of transfers that nobody has gone on with for a week.
+/// Drops, in the background, the pieces of transfers that nobody has gone on with for a week.
 void drop_stale_partials(Storage& storage);
 
 }  // namespace coppice

@@ -137,7 +137,8 @@ COPPICE_API bool coppice_transaction_put(coppice_transaction* transaction, const
 
 /* Attachments. To remove one, put the document without its stub. */
 
-/* `rev` is NULL for the winning revision. */
+/* `rev` is NULL for the winning revision. If a sync's `lazy_attachments` left the bytes on the server, this
+ * waits for them, and can fail with "attachment_elsewhere" or "attachment_gone". */
 COPPICE_API coppice_reader* coppice_read_attachment(coppice_db* db, coppice_name id, const char* rev,
                                                     coppice_name name, coppice_error** error);
 /* Sets *count to how many bytes it read, which is 0 only at the end. */

@@ -64,8 +64,8 @@ bool settle_claims(const Database& database, Parcel& parcel, bool leaves_attachm
     return false;
   }
   if (leaves_attachments && leave_at_source(document)) return true;
-  const auto kept =
-      PartialContent::find(database.folder().engine(), upload_name(database, transfer_id(parcel)));
+  const auto kept = PartialContent::find(database.folder().engine(),
+                                         upload_name(database, transfer_id(parcel), cargo_bytes(parcel)));
   parcel.cargo->offset = std::min(kept.bytes, cargo_bytes(parcel));
   parcel.cargo->is_arriving = kept.is_arriving;
   stored.lacking.push_back({document.id, document.rev(), std::move(*parcel.cargo)});
@@ -121,9 +121,9 @@ void remove_lacking(const Database& database, StoreParcels& store, Stored& store
   store.parcels = std::move(ready);
 }
 
-PartialName upload_name(const Database& database, std::string_view transfer) {
+PartialName upload_name(const Database& database, std::string_view transfer, uint64_t length) {
   return PartialName::of(concat(database.store().identity().instance, database.user().name.value_or("")),
-                         transfer);
+                         concat(length, ' ', transfer));
 }
 
 }  // namespace coppice::replication

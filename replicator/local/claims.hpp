@@ -17,6 +17,6 @@ Fetched fetch_cargo(const Database& database, const Fetch& fetch);
 void remove_lacking(const Database& database, StoreParcels& store, Stored& stored);
 
 /// Under which the user's upload with this transfer_id is kept.
-PartialName upload_name(const Database& database, std::string_view transfer);
+PartialName upload_name(const Database& database, std::string_view transfer, uint64_t length);
 
 }  // namespace coppice::replication

@@ -62,11 +62,7 @@ class Download {
         concat(address.url, ' ', address.login ? address.login->name : ""), transfer_id(parcel_));
     Engine* const engine = keeper_of(specification_);
     if (engine) received_ = std::min(length_, PartialContent::find(*engine, name).bytes);
-    try {
-      partial_.emplace(engine, specification_.spool_folder, name, length_, received_);
-    } catch (const Error& error) {
-      throw Failure{FailureKind::transient, error};
-    }
+    partial_.emplace(engine, specification_.spool_folder, name, length_, received_);
   }
 
   /// Receives the rest of the attachment in which the transfer stands.
@@ -118,11 +114,7 @@ class Download {
       partial_->discard();
       return std::nullopt;
     }
-    try {
-      unload(parcel_, partial_->finish());
-    } catch (const Error& error) {
-      throw Failure{FailureKind::transient, error};
-    }
+    unload(parcel_, partial_->finish());
     joined_.erase(std::unique(joined_.begin(), joined_.end()), joined_.end());
     for (const size_t index : joined_) {
       if (!matches_hash(parcel_.document.attachments[index])) return std::nullopt;
@@ -150,7 +142,14 @@ class Download {
 
 Task<bool> download_cargo(Connection& connection, const Specification& specification, Parcel& parcel) {
   Download download(connection, specification, parcel);
-  std::optional<Parcel> loaded = co_await download.run();
+  std::optional<Parcel> loaded;
+  try {
+    loaded = co_await download.run();
+  } catch (const Error& error) {
+    // The pieces that were kept have been dropped, so the next attempt starts again.
+    if (error.name() == "conflict") throw Failure{FailureKind::transient, error};
+    throw;
+  }
   if (loaded) parcel = std::move(*loaded);
   co_return loaded.has_value();
 }

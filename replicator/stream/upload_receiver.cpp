@@ -21,7 +21,7 @@ UploadReceiver::UploadReceiver(Database database, std::string_view transfer, uin
     : database_(std::move(database)),
       length_(checked_length(length, offset)),
       cargo_(&database_.folder().engine(), database_.folder().engine().spool_folder(),
-             upload_name(database_, transfer), length, offset),
+             upload_name(database_, transfer, length), length, offset),
       request_(database_.folder().engine().spool_folder()) {}
 
 void UploadReceiver::write(std::string_view bytes) {

@@ -18,13 +18,6 @@ std::string complaint(Function function, Arguments... arguments) {
   return message;
 }
 
-std::string read_all(const AttachmentReader& reader) {
-  std::string bytes;
-  char piece[5000];
-  while (const size_t count = reader.read(piece, sizeof piece)) bytes.append(piece, count);
-  return bytes;
-}
-
 void in_threads(int count, const std::function<void(int)>& body) {
   std::vector<std::jthread> threads;
   for (int index = 0; index < count; ++index) threads.emplace_back(body, index);

@@ -70,4 +70,11 @@ inline void make_conflict(const Database& db, const std::string& id) {
               {{"new_edits", false}});
 }
 
+inline std::string read_all(const AttachmentReader& reader) {
+  std::string bytes;
+  char piece[5000];
+  while (const size_t count = reader.read(piece, sizeof piece)) bytes.append(piece, count);
+  return bytes;
+}
+
 }  // namespace coppice

@@ -54,6 +54,24 @@ struct Peer {
 
 Value ids(const Database& db) { return column(db.all_docs().all(), "id"); }
 
+TEST_CASE("an attachment that was left on the peer comes when it is first read", "[mobile][sync]") {
+  Peer peer;
+  const std::string photo(100'000, 'p');
+  const AttachmentWriter writer = peer.db.write_attachment("photo");
+  writer.write(photo);
+  writer.attach("a");
+  const Database db = Database::in_memory();
+  db.sync(peer.options(R"({"lazy_attachments":true})")).wait(patience);
+  CHECK(db.get("a") == peer.db.get("a"));
+
+  peer.server.reset();
+  CHECK(failure_of([&] { db.read_attachment("a", "photo"); }) == "attachment_elsewhere");
+  peer.serve();
+  CHECK(read_all(db.read_attachment("a", "photo")) == photo);
+  peer.server.reset();
+  CHECK(read_all(db.read_attachment("a", "photo")) == photo);
+}
+
 TEST_CASE("two devices sync with no server, in the direction asked", "[mobile][sync]") {
   const auto [direction, here, there] = GENERATE(table<std::string, std::string, std::string>({
       {"push", R"(["a"])", R"(["a","b"])"},

@@ -246,5 +246,9 @@ test('uploads are checked, and only so many that are unfinished are kept', async
   for (let n = 0; n < 70; ++n) assert.equal((await upload(`transfer=${n}&length=30&offset=0`)).status, 200);
   assert.equal(partials(server.data).length, 64);
   assert.equal((await upload('transfer=69&length=30&offset=10')).status, 200);
+  const pieces = () =>
+    partials(server.data).flatMap((name) => readdirSync(join(server.data, 'attachments', name)));
+  assert.equal((await upload('transfer=69&length=30&offset=3', { body: Buffer.from('again') })).status, 200);
+  assert.equal(pieces().length, 65);
   await server.stop();
 });
