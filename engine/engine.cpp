@@ -10,6 +10,7 @@
 #include "engine/deletion_log.hpp"
 #include "engine/keys.hpp"
 #include "engine/other_nodes.hpp"
+#include "engine/partial_content.hpp"
 #include "engine/records.hpp"
 #include "engine/storage.hpp"
 #include "support/encoding.hpp"
@@ -71,6 +72,7 @@ Engine::Engine(const std::string& folder, const EngineOptions& options)
 }
 
 void Engine::resume_clearing() {
+  drop_stale_partials(state_->storage);
   state_->storage.store->snapshot()->scan(all_keys(folder_space, KeyKind::deleted_space),
                                           Direction::ascending,
                                           [&](std::string_view key, std::string_view /*value*/) {

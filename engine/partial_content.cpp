@@ -140,7 +140,7 @@ void add_piece(Storage& storage, std::string_view name, uint64_t length, uint64_
   if (!read_head(storage, name)) {
     make_room(storage, name, length);
     storage.committer.run([&](Transaction& transaction) {
-      if (std::string existing; !transaction.get(head_key, existing))
+      if (std::string existing; !transaction.get_and_lock(head_key, existing))
         transaction.put(head_key, Head{0, length, seconds_now()}.encode());
     });
   }
@@ -150,7 +150,7 @@ void add_piece(Storage& storage, std::string_view name, uint64_t length, uint64_
 
   storage.committer.run([&](Transaction& transaction) {
     std::string bytes;
-    Head head = transaction.get(head_key, bytes) ? Head::decode(bytes) : Head{.length = length};
+    Head head = transaction.get_and_lock(head_key, bytes) ? Head::decode(bytes) : Head{.length = length};
     if (start <= head.kept && head.kept < start + piece.size()) {
       head.kept = start + piece.size();
       std::string key = key_of(piece_mark, name);
