@@ -28,7 +28,7 @@ import {
 } from './harness/replication.js';
 
 const [hub, device] = await Promise.all([
-  startServer({ config: '[chttpd_auth]\niterations = 10\n' }),
+  startServer({ data: tempFolder(), config: '[chttpd_auth]\niterations = 10\n' }),
   startServer(),
 ]);
 
@@ -228,7 +228,7 @@ test('bytes that were damaged on the way are never stored', async (t) => {
 });
 
 test('uploads are checked, and only so many that are unfinished are kept', async () => {
-  const server = await startServer();
+  const server = await startServer({ data: tempFolder() });
   const db = await server.createDatabase();
   /** @param {string} query */
   const upload = (query, more = {}) =>
@@ -249,6 +249,6 @@ test('uploads are checked, and only so many that are unfinished are kept', async
   const pieces = () =>
     partials(server.data).flatMap((name) => readdirSync(join(server.data, 'attachments', name)));
   assert.equal((await upload('transfer=69&length=30&offset=3', { body: Buffer.from('again') })).status, 200);
-  assert.equal(pieces().length, 65);
+  assert.equal(pieces().length, 64);
   await server.stop();
 });

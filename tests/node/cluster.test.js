@@ -15,6 +15,7 @@ import {
   startServer,
   tempFolder,
 } from './harness.js';
+import { cuttingProxy } from './harness/proxies.js';
 
 const range = (count) => Array.from({ length: count }, (_, index) => index);
 const BY_N = {
@@ -58,6 +59,26 @@ describe('a cluster', { skip: process.env.MONGODB_URL ? false : 'MONGODB_URL is 
       assert.match((await reader.read()).update_seq, new RegExp(`^${n + 2}-`));
       assert.deepEqual((await reader.read('/_design/d/_view/n')).rows, [{ key: null, value: n }]);
     }
+  });
+
+  test('an upload that breaks off on one node goes on at another', async (t) => {
+    const [db] = await createDatabase();
+    const device = await startServer();
+    const local = await device.createDatabase();
+    const body = randomBytes(1_500_000);
+    await expectOk(local.put('/a/photo', undefined, { body }));
+    let turn = 0;
+    const inTurn = {
+      url: one.url,
+      get port() {
+        return nodes[turn++ % 2].port;
+      },
+    };
+    const { link, urlOf } = await cuttingProxy(inTurn, { test: t });
+    await expectOk(device.post('/_replicate', { source: local.name, target: urlOf(db) }));
+    assert.ok(body.equals((await db.get('/a/photo')).bytes));
+    assert.ok(link.bytes < 2 * body.length, `${link.bytes} bytes`);
+    await device.stop();
   });
 
   test('a database that is deleted and made again is new on every node', async () => {
