@@ -31,7 +31,7 @@ void log_warning(const Specification& specification, std::string_view what, cons
 }
 
 /// One replication's directions. A live sync runs both at once. A one-shot sync runs them in turn, so that
-/// the second can tell from the first's checkpoint what not to send back.
+/// the second can tell from the first's checkpoint what not to send back, but see Actions::yields.
 class Run final : public Replication, public std::enable_shared_from_this<Run> {
  public:
   Run(EventLoop& loop, Specification specification, Observer observer)
@@ -108,6 +108,9 @@ class Run final : public Replication, public std::enable_shared_from_this<Run> {
       // One direction may be forbidden and the other not, but a server that is away is away for both.
       const bool is_away = status.error && status.error->name() == "connection_failed";
       if (is_away || is_live(specification_.persistence)) other.machine().stop(loop_.now());
+      started_ = 2;
+      other.poll();
+    } else if (actions.yields && started_ == 1) {
       started_ = 2;
       other.poll();
     } else if (actions.reconnected && started_ == 2) {

@@ -178,6 +178,7 @@ Plan make_plan(const Specification& specification) {
           .persistence = specification.persistence,
           .create_target = specification.create,
           .create_source = specification.create && specification.both_ways,
+          .has_other_direction = specification.both_ways,
           .use_checkpoints = use_checkpoints,
           .since_seq = specification.since_seq,
           .tuning = specification.tuning,

@@ -49,6 +49,9 @@ inline constexpr Milliseconds heartbeat = 10'000;
 
 /// A document with more attachment data travels alone, and only with the content that the target lacks.
 inline constexpr uint64_t batched_attachment_bytes = uint64_t{16} << 10;
+/// A one-shot sync then starts its second direction. It costs a checkpoint, which a quick transfer is not
+/// worth.
+inline constexpr Milliseconds attachments_before_yielding = 2'000;
 /// Content that was delivered lately is offered again before it is sent, as an offer may have overtaken it.
 inline constexpr size_t remembered_contents = 1024;
 

@@ -30,6 +30,7 @@ struct Plan {
   bool create_target = false;
   /// For one direction of a sync. The source is created only if the target exists.
   bool create_source = false;
+  bool has_other_direction = false;
   bool use_checkpoints = true;
   /// Where to start without a checkpoint. Missing for the beginning.
   Json since_seq;

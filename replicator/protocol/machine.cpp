@@ -5,6 +5,7 @@
 
 #include "support/digest.hpp"
 #include "support/encoding.hpp"
+#include "support/json_writer.hpp"
 
 namespace coppice::replication {
 namespace {
@@ -26,8 +27,10 @@ Actions Machine::poll(Milliseconds now) {
                   .reconnected = std::exchange(reconnected_, false)};
   start_steps(actions, now);
   actions.wake_at = wake_time(now);
-  if (session_ && now < heavy_paused_until_)
-    actions.wake_at = std::min(actions.wake_at.value_or(heavy_paused_until_), heavy_paused_until_);
+  for (const Milliseconds due : {heavy_paused_until_, session_ ? session_->yields_at.value_or(0) : 0}) {
+    if (session_ && now < due) actions.wake_at = std::min(actions.wake_at.value_or(due), due);
+  }
+  actions.yields = session_ && session_->has_yielded && !session_->saving;
   status_.counters = tally_.counters;
   status_.activity = activity();
   return actions;
@@ -96,6 +99,7 @@ void Machine::advance(Milliseconds now) {
   const bool copied_all = read_all && session.pipeline->is_empty();
   if (wants_checkpoint && (copied_all || has_unsaved_lists() || now >= session.checkpoint_due))
     begin_checkpoint(now);
+  yield_when_due(now);
   if (copied_all && !session.saving) {
     status_.summary = checkpoint(status_.through_seq, now);
     status_.error.reset();
@@ -105,6 +109,16 @@ void Machine::advance(Milliseconds now) {
     session.reading = true;
     queue(session.feed);
   }
+}
+
+// The checkpoint tells the other direction what not to send back, though its sequence may not have moved.
+void Machine::yield_when_due(Milliseconds now) {
+  Session& session = *session_;
+  if (!plan_.has_other_direction || plan_.is_live() || session.has_yielded) return;
+  if (session.reading || session.saving || !session.pipeline->has_only_heavy_work()) return;
+  if (!session.yields_at) session.yields_at = now + limits::attachments_before_yielding;
+  session.has_yielded = now >= *session.yields_at;
+  if (session.has_yielded && plan_.use_checkpoints && status_.streamed) begin_checkpoint(now);
 }
 
 void Machine::continue_handshake(Milliseconds now) {
@@ -292,7 +306,7 @@ void Machine::retry(Step step, const Failure& failure, Milliseconds now) {
   // A stream would say if its peer had been restored. In CouchDB's protocol only the checkpoints can, and
   // what was done since the last one must be compared again.
   const bool is_away = step.failures >= failures_before_doubt && failure.error.name() == "connection_failed";
-  if (is_away && session_->pipeline && !status_.streamed)
+  if (is_away && !failure.cut_after && session_->pipeline && !status_.streamed)
     return restart({FailureKind::diverged, failure.error}, now);
   // An attachment that does not get through is no reason for documents to wait.
   Milliseconds& until = is_heavy(*step.request) ? heavy_paused_until_ : paused_until_;
@@ -347,7 +361,7 @@ bool Machine::has_unsaved_lists() const {
 void Machine::begin_checkpoint(Milliseconds now) {
   Session& session = *session_;
   session.saved_refusals = session.pipeline->refused().version();
-  session.saving = status_.through_seq;
+  session.saving = status_.through_seq.exists() ? status_.through_seq : to_json(0);
   session.log->advance();
   save_checkpoint(session.log->is_kept_on_source() ? Side::source : Side::target, now);
 }

@@ -20,6 +20,8 @@ struct Actions {
   std::vector<Refusal> refusals;
   /// A peer is back after a failure. It may have been restored meanwhile.
   bool reconnected = false;
+  /// Only large attachments are left, which the other direction of a one-shot sync should not wait for.
+  bool yields = false;
   /// When to poll again if nothing else happens.
   std::optional<Milliseconds> wake_at;
 };
@@ -80,6 +82,9 @@ class Machine {
     /// The sequence in the checkpoint being saved.
     std::optional<Json> saving;
     Milliseconds checkpoint_due = 0;
+    /// See Actions::yields.
+    std::optional<Milliseconds> yields_at;
+    bool has_yielded = false;
   };
 
   struct Ending {
@@ -88,6 +93,7 @@ class Machine {
   };
 
   void advance(Milliseconds now);
+  void yield_when_due(Milliseconds now);
   void continue_handshake(Milliseconds now);
   Json start_pipeline(const Opened& source, const Opened& target);
   void show_progress();

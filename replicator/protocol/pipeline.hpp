@@ -49,6 +49,7 @@ class Pipeline {
   bool shrink(const Step& step);
 
   bool is_empty() const { return batches_.empty(); }
+  bool has_only_heavy_work() const { return !batches_.empty() && busy_batches_ == 0; }
   /// The end of the last page that, like all before it, is finished.
   const Json& through_seq() const { return through_seq_; }
   /// Every revision up to there that is not on the target, and perhaps some later ones.

@@ -49,6 +49,12 @@ bool is_heavy(const Request& request) {
   return store && (store->parcels.front().travels_alone() || store->parcels.front().cargo);
 }
 
+bool is_for_bases(const Request& request) {
+  const auto* fetch = std::get_if<Fetch>(&request);
+  const auto* store = std::get_if<StoreParcels>(&request);
+  return (fetch && fetch->bases) || (store && store->bases);
+}
+
 const Parcel* cargo_parcel(const Request& request) {
   if (const auto* fetch = std::get_if<Fetch>(&request))
     return fetch->incomplete ? &*fetch->incomplete : nullptr;

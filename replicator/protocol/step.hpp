@@ -22,6 +22,7 @@ struct Step {
 
 /// Whether it moves one document's large attachments, which may take hours.
 bool is_heavy(const Request& request);
+bool is_for_bases(const Request& request);
 /// The parcel whose cargo it fetches or stores, or null.
 const Parcel* cargo_parcel(const Request& request);
 

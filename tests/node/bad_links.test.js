@@ -155,6 +155,44 @@ test('documents pass attachments that are stuck, and the checkpoint does not', a
   await assertSameContents(local, remote);
 });
 
+test("a sync's second direction neither waits for the first one's attachments nor sends its documents back", async (t) => {
+  const [remote, local] = [await hub.createDatabase(t), await device.createDatabase(t)];
+  let release = () => {};
+  const released = new Promise((resolve) => (release = () => resolve(undefined)));
+  const proxy = await faultyProxy(hub, ({ path }) => (path.includes('photo.jpg') ? released : undefined), {
+    test: t,
+  });
+  await putPhoto(remote, 'a', randomBytes(20_000));
+  await remote.save(
+    numbered(100, 'there').map((doc) => ({ ...doc, noise: randomBytes(200).toString('hex') })),
+  );
+  await local.save(numbered(3, 'here'));
+  const folder = `${tempFolder()}#db`;
+  await succeed('replicate', local.url, folder, '--create');
+
+  const sync = spawnCli(['sync', proxy.urlOf(remote), folder]);
+  await eventually(async () => (await remote.read()).doc_count === 104);
+  release();
+  assert.equal((await sync.finished).code, 0);
+  assert.ok(proxy.requests.every(({ body }) => body.length < 2000));
+  await succeed('diff', folder, remote.url);
+});
+
+test('a live sync carries photos and documents both ways through the cuts', async (t) => {
+  const { remote, local, link, url } = await setUp(t);
+  const folder = `${tempFolder()}#db`;
+  await Promise.all([putPhoto(local, 'ours', randomBytes(1_000_000)), local.save(numbered(20, 'here'))]);
+  await succeed('replicate', local.url, folder, '--create');
+  const sync = spawnCli(['sync', folder, url, '--live']);
+  await eventually(async () => (await remote.read()).doc_count === 21);
+  await Promise.all([putPhoto(remote, 'theirs', randomBytes(1_000_000)), remote.save(numbered(20, 'there'))]);
+  const { update_seq: end } = await remote.read();
+  await eventually(async () => (await remote.get('/_local_docs?include_docs=true')).text.includes(end));
+  sync.child.kill('SIGINT');
+  assert.deepEqual([(await sync.finished).code, link.bytes < 1.3 * 2_000_000], [0, true]);
+  await succeed('diff', folder, remote.url);
+});
+
 for (const direction of /** @type {const} */ (['pull', 'push'])) {
   test(`content travels once, whatever documents have it (${direction})`, async (t) => {
     const setting = await setUp(t, Infinity);
