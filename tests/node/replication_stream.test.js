@@ -146,7 +146,7 @@ test('the route refuses strangers, damage and other types, and saves nothing', a
     ({ body }) => (body.length > 1000 ? { status: 403, body: {} } : undefined),
     { test: t },
   );
-  await local.save(numbered(200));
+  await local.save(numbered(200).map((doc) => ({ ...doc, noise: randomHash() })));
   await device.post('/_replicate', { source: local.name, target: proxy.urlOf(remote) });
   const { body, headers } = proxy.requests.filter((request) => request.body.length > 1000)[0];
   const options = { headers: { 'content-type': String(headers['content-type']) } };
