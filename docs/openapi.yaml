@@ -172,6 +172,7 @@ components:
         update_seq: { $ref: "#/components/schemas/Sequence" }
         purge_seq: { $ref: "#/components/schemas/Sequence" }
         instance_start_time: { type: string }
+        access_backlog: { type: integer, description: "For admins, the changes that a new `document_access` function has yet to index" }
         compact_running: { type: boolean }
         sizes: { $ref: "#/components/schemas/Sizes" }
         props: { type: object, properties: { partitioned: { type: boolean } } }
@@ -190,6 +191,7 @@ components:
       properties:
         admins: { $ref: "#/components/schemas/People" }
         members: { $ref: "#/components/schemas/People" }
+        document_access: { type: string, description: "A function that calls `read` and `write` with who may use each document" }
     People:
       type: object
       properties: { names: { $ref: "#/components/schemas/Strings" }, roles: { $ref: "#/components/schemas/Strings" } }
@@ -306,6 +308,8 @@ components:
         winning_revs_only: { type: boolean }
         lazy_attachments: { type: boolean }
         since_seq: { $ref: "#/components/schemas/Sequence" }
+        retry_refused: { type: boolean, description: Start by sending refused revisions again }
+        keep_withdrawn: { type: boolean, description: Keep local documents that the user may no longer see }
         use_checkpoints: { type: boolean, default: true }
         proxy: { type: string }
         source_proxy: { type: string }
@@ -323,6 +327,7 @@ components:
         error: { type: string }
         docs_read: { type: integer }
         docs_written: { type: integer }
+        docs_purged: { type: integer }
         doc_write_failures: { type: integer }
         changes_pending: { type: [integer, "null"] }
         refused: { type: array, items: { $ref: "#/components/schemas/Refusal" } }
@@ -360,6 +365,18 @@ components:
         total_rows: { type: integer }
         offset: { type: integer }
         docs: { type: array, items: { $ref: "#/components/schemas/JobDocument" } }
+    Rejected:
+      $ref: "#/components/schemas/Refusal"
+      type: object
+      required: [key, user, rev, time, bytes]
+      properties:
+        key: { type: string }
+        user: { type: [string, "null"] }
+        roles: { $ref: "#/components/schemas/Strings" }
+        deleted: { type: boolean }
+        time: { type: string, format: date-time }
+        bytes: { type: integer }
+        doc: { $ref: "#/components/schemas/Document" }
     Positions:
       type: object
       description: A mirror's map of its source's sequences
@@ -1462,6 +1479,87 @@ paths:
         required: true
         content: { application/json: { schema: { $ref: "#/components/schemas/Positions" }, example: { logs: [], marks: [], source_seq: "0" } } }
       responses: { "200": *ok, default: *error }
+  /{db}/_rejected:
+    parameters: [*db]
+    get:
+      tags: [sync]
+      operationId: listRejected
+      summary: Members' replicated revisions that were refused, by user and then oldest first (database admin)
+      parameters:
+        - &sender { name: user, in: query, description: Only those that this user sent, schema: { type: string }, example: porter }
+        - &refusedId { name: id, in: query, description: Only those of this document, schema: { type: string } }
+        - { name: after, in: query, description: The last page's `next`, schema: { type: string } }
+        - { name: limit, in: query, schema: { type: integer, default: 100, maximum: 1000 } }
+        - *includeDocs
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [total_rows, rows, next]
+                properties: { total_rows: { type: integer }, rows: { type: array, items: { $ref: "#/components/schemas/Rejected" } }, next: { type: [string, "null"] } }
+        default: *error
+    post:
+      tags: [sync]
+      operationId: replayRejected
+      summary: Write up to 1,000 of them again (database admin)
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                keys: { $ref: "#/components/schemas/Strings" }
+                user: { type: string }
+                id: { type: string }
+                after: { type: string }
+                as: { enum: [admin, user], default: admin, description: "Write as the admin who asks, or as the sender" }
+                validate: { type: boolean, default: true, description: "`false` lets a server admin skip validation" }
+            example: { user: porter }
+      responses:
+        "200":
+          description: What became of each. One that is stored leaves the list
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [ok, replayed, results, next]
+                properties:
+                  ok: { const: true }
+                  replayed: { type: integer }
+                  next: { type: [string, "null"] }
+                  results: { type: array, items: { oneOf: [{ $ref: "#/components/schemas/Saved" }, { $ref: "#/components/schemas/Refusal" }] } }
+        default: *error
+    delete:
+      tags: [sync]
+      operationId: discardManyRejected
+      summary: Discard those of a user or a document, or all (database admin)
+      parameters: [*sender, *refusedId, { name: all, in: query, schema: { type: boolean } }]
+      responses: &discardReplies
+        "200":
+          description: How many were discarded
+          content: { application/json: { schema: { type: object, required: [ok, discarded], properties: { ok: { const: true }, discarded: { type: integer } } } } }
+        default: *error
+  /{db}/_rejected/{key}:
+    parameters:
+      - *db
+      - { name: key, in: path, required: true, description: A row's `key`, schema: { type: string } }
+    get:
+      tags: [sync]
+      operationId: getRejected
+      summary: One refused revision, with its document (database admin)
+      parameters: [*attachments]
+      responses:
+        "200": { description: The row, content: { application/json: { schema: { $ref: "#/components/schemas/Rejected" } } } }
+        default: *error
+    delete:
+      tags: [sync]
+      operationId: discardRejected
+      summary: Discard one (database admin)
+      responses: *discardReplies
   /{db}/_clients:
     parameters: [*db]
     get:
@@ -1551,6 +1649,14 @@ paths:
       responses:
         "200": { description: The job, content: { application/json: { schema: { $ref: "#/components/schemas/Job" } } } }
         default: *error
+  /_scheduler/jobs/{id}/_retry:
+    parameters: [*job]
+    post:
+      tags: [sync]
+      operationId: retryJob
+      summary: Send a running replication's refused revisions again (admin)
+      requestBody: *emptyBody
+      responses: { "202": *ok, default: *error }
   /_scheduler/docs:
     get:
       tags: [sync]

@@ -90,10 +90,28 @@ async function startJob() {
   return { id: (await expectOk(server.post('/_replicate', job)))._local_id };
 }
 
+async function pushRefusedRevision(db) {
+  await server.put('/_users/org.couchdb.user:porter', {
+    type: 'user',
+    name: 'porter',
+    roles: [],
+    password: 'key',
+  });
+  await expectOk(db.put('/_security', { members: { names: ['porter'] } }));
+  await db.save([{ _id: '_design/closed', validate_doc_update: '() => { throw { forbidden: "Closed." } }' }]);
+  await db.as('porter', 'key').put('/room-4?new_edits=false', { _rev: '1-a' });
+  return { key: (await db.read('/_rejected')).rows[0].key };
+}
+
 /** What some operations need first. Each may give values for parameters that can have no fixed example. */
 const preparations = {
   createDatabase: (db) => db.delete().then(() => ({})),
   getJob: startJob,
+  retryJob: startJob,
+  listRejected: pushRefusedRevision,
+  replayRejected: pushRefusedRevision,
+  getRejected: pushRefusedRevision,
+  discardRejected: pushRefusedRevision,
 };
 
 /** Their bodies are not text, and other tests cover them. */
