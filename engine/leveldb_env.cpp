@@ -1,8 +1,12 @@
 #include "engine/leveldb_env.hpp"
 
+#include <leveldb/helpers/memenv.h>
+
 #include <cstdio>
+#include <system_error>
 #include <utility>
 
+#include "engine/leveldb_log.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/log.hpp"
@@ -21,21 +25,117 @@ class DebugLogger : public leveldb::Logger {
   }
 };
 
+class BytesFile final : public leveldb::SequentialFile {
+ public:
+  explicit BytesFile(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  leveldb::Status Read(size_t length, leveldb::Slice* result, char* /*scratch*/) override {
+    *result = {rest_.data(), std::min(length, rest_.size())};
+    return Skip(length);
+  }
+  leveldb::Status Skip(uint64_t length) override {
+    rest_.remove_prefix(std::min<uint64_t>(length, rest_.size()));
+    return leveldb::Status::OK();
+  }
+
+ private:
+  const std::string bytes_;
+  std::string_view rest_ = bytes_;
+};
+
+class ReadingEnv final : public leveldb::EnvWrapper {
+ public:
+  explicit ReadingEnv(leveldb::Env* base) : EnvWrapper(base), memory_(leveldb::NewMemEnv(base)) {}
+
+  leveldb::Status NewWritableFile(const std::string& name, leveldb::WritableFile** result) override {
+    *result = nullptr;
+    if (is_open_) return leveldb::Status::IOError(name, std::generic_category().message(ENOSPC));
+    return memory_->NewWritableFile(name, result);
+  }
+  leveldb::Status NewRandomAccessFile(const std::string& name, leveldb::RandomAccessFile** result) override {
+    return (memory_->FileExists(name) ? memory_.get() : target())->NewRandomAccessFile(name, result);
+  }
+  /// Naming the new manifest ends the opening. Compactions, which would fill the memory, come after it.
+  leveldb::Status RenameFile(const std::string& from, const std::string& to) override {
+    is_open_ = to.ends_with("/CURRENT");
+    return memory_->RenameFile(from, to);
+  }
+  leveldb::Status RemoveFile(const std::string& name) override { return memory_->RemoveFile(name); }
+
+ private:
+  const std::unique_ptr<leveldb::Env> memory_;
+  std::atomic<bool> is_open_ = false;
+};
+
 }  // namespace
+
+std::unique_ptr<leveldb::Env> make_reading_env(leveldb::Env* base) {
+  return std::make_unique<ReadingEnv>(base);
+}
+
+leveldb::Status LevelDbEnv::NewSequentialFile(const std::string& name, leveldb::SequentialFile** result) {
+  *result = nullptr;
+  std::string bytes;
+  leveldb::Status status = leveldb::ReadFileToString(target(), name, &bytes);
+  // Opening reads this, the manifest that it names, and then the logs in order.
+  if (name.ends_with("/CURRENT")) {
+    next_sequence_.reset();
+  } else if (status.ok()) {
+    status = trim_log(name, bytes);
+  }
+  if (status.ok()) *result = new BytesFile(std::move(bytes));
+  return status;
+}
+
+leveldb::Status LevelDbEnv::trim_log(const std::string& name, std::string& bytes) {
+  std::optional<uint64_t> first;
+  uint64_t end = 0;
+  const LogSurvey survey = read_leveldb_log(bytes, [&](std::string_view record) {
+    const LoggedBatch batch(record);
+    if (!first) first = batch.sequence;
+    end = batch.sequence + batch.count;
+  });
+  if (survey.is_damaged)
+    return leveldb::Status::Corruption(name,
+                                       concat("a record after byte ", survey.sound_bytes, " is damaged"));
+  if (survey.sound_bytes < bytes.size())
+    write_log(LogLevel::warning, concat(name, " ends in a write that was never finished, which is dropped."));
+  bytes.resize(survey.sound_bytes);
+  if (syncs_writes_ || !name.ends_with(".log")) return leveldb::Status::OK();
+
+  // Unsynced, a log can lose its end while the next one survives. LevelDB would replay that over the gap.
+  const bool follows = !next_sequence_ || next_sequence_ == first;
+  if (!follows) bytes.clear();
+  next_sequence_ = follows ? end : 0;
+  return leveldb::Status::OK();
+}
 
 leveldb::Status LevelDbEnv::NewWritableFile(const std::string& name, leveldb::WritableFile** result) {
   leveldb::Status status = target()->NewWritableFile(name, result);
-  // A write that is synced to a log is still lost if the log's name never reached the disk.
-  if (status.ok() && name.ends_with(".log")) {
+  // A write that is synced to a log is still lost if the log's name never reached the disk. A table's name is
+  // synced by LevelDB, but only after the manifest has been told of it.
+  if (status.ok() && (name.ends_with(".log") || name.ends_with(".ldb"))) {
     status = sync_folder();
     if (!status.ok()) delete std::exchange(*result, nullptr);
   }
   return status;
 }
 
+// The sync is left for later. If it failed here, LevelDB would remove the manifest that CURRENT now names.
 leveldb::Status LevelDbEnv::RenameFile(const std::string& from, const std::string& to) {
-  const leveldb::Status status = target()->RenameFile(from, to);
-  return status.ok() ? sync_folder() : status;
+  rename_is_unsynced_ = true;
+  return target()->RenameFile(from, to);
+}
+
+leveldb::Status LevelDbEnv::RemoveFile(const std::string& name) {
+  const leveldb::Status status = sync_rename();
+  return status.ok() ? target()->RemoveFile(name) : status;
+}
+
+leveldb::Status LevelDbEnv::sync_rename() {
+  leveldb::Status status = rename_is_unsynced_ ? sync_folder() : leveldb::Status::OK();
+  if (status.ok()) rename_is_unsynced_ = false;
+  return status;
 }
 
 leveldb::Status LevelDbEnv::NewLogger(const std::string& /*name*/, leveldb::Logger** result) {
@@ -52,7 +152,9 @@ leveldb::Status LevelDbEnv::sync_folder() const {
     if (!folder_.empty()) File::open(folder_).sync();
     return leveldb::Status::OK();
   } catch (const Error& error) {
-    return leveldb::Status::IOError(folder_, error.reason());
+    return leveldb::Status::IOError(folder_, error.name() == "insufficient_storage"
+                                                 ? std::generic_category().message(ENOSPC)
+                                                 : error.reason());
   }
 }
 

@@ -34,14 +34,19 @@ constexpr auto pause_between_recoveries = std::chrono::milliseconds(500);
 leveldb::Slice slice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
 std::string_view view(const leveldb::Slice& bytes) { return {bytes.data(), bytes.size()}; }
 
+Error disk_full() { return {"insufficient_storage", "The disk is full."}; }
+
+Error damage(std::string_view detail) {
+  return corruption(concat("The store is damaged, and `coppice salvage` can copy out the rest. ", detail));
+}
+
 Error error_from(const leveldb::Status& status) {
   const std::string text = status.ToString();
-  if (status.IsCorruption()) return corruption("The store is damaged. " + text);
   // LevelDB keeps only the text of errno.
-  for (const int code : {ENOSPC, EDQUOT}) {
-    if (text.ends_with(std::generic_category().message(code)))
-      return {"insufficient_storage", "The disk is full."};
-  }
+  const auto is = [&](int code) { return text.ends_with(std::generic_category().message(code)); };
+  // The last two are a table that has gone, and one whose footer points past its end.
+  if (status.IsCorruption() || status.IsNotFound() || is(EINVAL)) return damage(text);
+  if (is(ENOSPC) || is(EDQUOT) || is(EFBIG)) return disk_full();
   return {"io_error", text};
 }
 
@@ -71,7 +76,8 @@ class LevelDbSnapshot : public Snapshot {
 
   bool get(std::string_view key, std::string& value) const override {
     const leveldb::Status status = db_->Get(options_, slice(key), &value);
-    if (status.IsNotFound()) return false;
+    // LevelDB says the same of a table that has gone, but then names it.
+    if (status.IsNotFound() && status.ToString() == "NotFound: ") return false;
     check(status);
     return true;
   }
@@ -114,11 +120,12 @@ class LevelDbStore : public Store {
       : folder_(std::move(folder)),
         options_(options),
         memory_(folder_.empty() ? leveldb::NewMemEnv(leveldb::Env::Default()) : nullptr),
-        env_(file_system(), folder_),
+        env_(file_system(), folder_, options),
         cache_(leveldb::NewLRUCache(options.cache_bytes)),
         filter_(leveldb::NewBloomFilterPolicy(bloom_bits_per_key)) {
     if (!memory_) create_folders_durably(folder_);
     open();
+    if (reading_env_) refuse_writes(disk_full());
   }
 
   ~LevelDbStore() override {
@@ -144,8 +151,7 @@ class LevelDbStore : public Store {
     const leveldb::Status status = db()->Write(options, &changes);
     bytes_written_ += batch.byte_size();
     if (status.ok()) return;
-    failure_ = error_from(status);
-    write_log(LogLevel::error, concat("Writes to ", folder_, " are refused for now: ", failure_->reason()));
+    refuse_writes(error_from(status));
     throw Error(*failure_);
   }
 
@@ -156,6 +162,7 @@ class LevelDbStore : public Store {
     try {
       check_for_room();
       reopen();
+      if (reading_env_) throw disk_full();
     } catch (const Error&) {
       next_recovery_ = Clock::now() + pause_between_recoveries;
       throw;
@@ -186,6 +193,11 @@ class LevelDbStore : public Store {
   }
 
  private:
+  void refuse_writes(const Error& cause) {
+    failure_ = cause;
+    write_log(LogLevel::error, concat("Writes to ", folder_, " are refused for now: ", cause.reason()));
+  }
+
   leveldb::Env* file_system() const {
     if (memory_) return memory_.get();
     return options_.file_system != nullptr ? options_.file_system : leveldb::Env::Default();
@@ -203,11 +215,23 @@ class LevelDbStore : public Store {
     return db_;
   }
 
+  /// If the disk is too full for that, opens it for reading alone.
   void open() {
+    reading_env_.reset();
+    try {
+      open_on(env_);
+    } catch (const Error& error) {
+      if (error.name() != disk_full().name() || !has_data_files()) throw;
+      reading_env_ = make_reading_env(&env_);
+      open_on(*reading_env_);
+    }
+  }
+
+  void open_on(leveldb::Env& env) {
     leveldb::Options options;
     options.create_if_missing = !has_data_files();
     options.paranoid_checks = true;
-    options.env = &env_;
+    options.env = &env;
     options.write_buffer_size = options_.write_buffer_bytes;
     options.max_file_size = table_file_bytes;
     options.block_cache = cache_.get();
@@ -215,28 +239,31 @@ class LevelDbStore : public Store {
     options.compression = options_.compress ? leveldb::kSnappyCompression : leveldb::kNoCompression;
     leveldb::DB* opened = nullptr;
     const leveldb::Status status = leveldb::DB::Open(options, folder_, &opened);
-    if (status.IsInvalidArgument())
-      throw corruption("The store has lost its list of files. " + status.ToString());
+    std::shared_ptr<leveldb::DB> owned(opened);
+    if (status.IsInvalidArgument()) throw damage("It has lost its list of files. " + status.ToString());
     check(status);
-    db_.reset(opened);
+    if (!reading_env_) check(env_.sync_rename());
+    db_ = std::move(owned);
+  }
+
+  std::vector<std::string> files_ending(std::string_view suffix) {
+    std::vector<std::string> names;
+    check(env_.GetChildren(folder_, &names));
+    std::erase_if(names, [&](const std::string& name) { return !name.ends_with(suffix); });
+    return names;
   }
 
   /// Asked to create a store that has only lost its CURRENT file, LevelDB would delete the data.
-  bool has_data_files() {
-    std::vector<std::string> names;
-    check(env_.GetChildren(folder_, &names));
-    return std::any_of(names.begin(), names.end(), [](const std::string& name) {
-      return name.ends_with(".ldb") || name.ends_with(".log");
-    });
-  }
+  bool has_data_files() { return !files_ending(".log").empty() || !files_ending(".ldb").empty(); }
 
-  /// Opening writes the logs out as tables. If that failed, reads would stop too, so first try a file as
-  /// large.
+  /// Reopening holds readers up, and writes the logs out as tables, so first try a file as large.
   void check_for_room() {
+    uint64_t needed = max_log_bytes_at_close;
+    for (const std::string& log : files_ending(".log")) {
+      if (uint64_t size = 0; env_.GetFileSize(concat(folder_, '/', log), &size).ok()) needed += size;
+    }
     const std::string path = folder_ + "/room-check";
-    const std::string bytes(
-        std::min(bytes_written_, 2 * options_.write_buffer_bytes) + max_log_bytes_at_close, '\0');
-    check(leveldb::WriteStringToFile(&env_, bytes, path));
+    check(leveldb::WriteStringToFile(&env_, std::string(needed, '\0'), path));
     check(env_.RemoveFile(path));
   }
 
@@ -265,6 +292,8 @@ class LevelDbStore : public Store {
   size_t bytes_written_ = 0;
 
   std::mutex db_mutex_;
+  /// Set while the store is open for reading alone, which is only ever after a failure.
+  std::unique_ptr<leveldb::Env> reading_env_;
   std::shared_ptr<leveldb::DB> db_;
 };
 

@@ -26,7 +26,7 @@ std::string parent_of(const std::string& path) {
 }  // namespace
 
 void throw_io_error(std::string_view action, int code) {
-  throw Error(code == ENOSPC || code == EDQUOT ? "insufficient_storage" : "io_error",
+  throw Error(code == ENOSPC || code == EDQUOT || code == EFBIG ? "insufficient_storage" : "io_error",
               concat("Cannot ", action, ": ", std::generic_category().message(code), "."));
 }
 
@@ -37,6 +37,8 @@ File::File(const std::string& path, int flags) : descriptor_(::open(path.c_str()
 File File::open(const std::string& path) { return {path, O_RDONLY}; }
 
 File File::create(const std::string& path) { return {path, O_RDWR | O_CREAT | O_EXCL | O_APPEND}; }
+
+File File::open_to_append(const std::string& path) { return {path, O_RDWR | O_APPEND}; }
 
 std::optional<File> File::try_lock(const std::string& path) {
   File file(path, O_RDWR | O_CREAT | O_APPEND);
@@ -126,7 +128,13 @@ void create_folders_durably(const std::string& path) {
     const int code = errno;
     if (!std::filesystem::is_directory(path, unreadable)) throw_io_error("create the folder " + path, code);
   }
-  File::open(parent).sync();
+  try {
+    File::open(parent).sync();
+  } catch (const Error&) {
+    // The next call would take it for durable.
+    ::rmdir(path.c_str());
+    throw;
+  }
 }
 
 void replace_file_durably(const std::string& path, std::string_view bytes) {

@@ -12,6 +12,7 @@ namespace coppice {
 class File {
  public:
   static File open(const std::string& path);
+  static File open_to_append(const std::string& path);
   /// A new file that only its owner can read.
   static File create(const std::string& path);
   /// Opens or creates a file, and locks it for as long as it is open. Nothing if it is locked already.

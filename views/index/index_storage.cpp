@@ -9,6 +9,7 @@
 #include "support/log.hpp"
 #include "support/random.hpp"
 #include "support/text.hpp"
+#include "views/index/patient_store.hpp"
 #include "views/index/tuning.hpp"
 
 namespace coppice {
@@ -21,6 +22,8 @@ constexpr char state_tag = 's';
 constexpr char page_tag = 'p';
 constexpr char discarded_tag = 'd';
 constexpr char token_tag = 'u';
+/// A full disk stops writes to documents, so indexes have only the last few to catch up with.
+constexpr size_t max_bytes_held_on_full_disk = size_t{64} << 20;
 
 std::string tagged(char tag, uint64_t number) {
   std::string key(1, tag);
@@ -88,10 +91,11 @@ bool IndexStorage::exists(const std::string& folder) {
 /// False if the store is of another format.
 bool IndexStorage::open(const std::string& path) {
   path_ = path;
-  store_ = open_leveldb_store(path,
-                              {.sync_writes = false,
+  const LevelDbOptions options{.sync_writes = false,
                                .write_buffer_bytes = index_tuning::store_write_buffer_bytes / memory_divisor_,
-                               .cache_bytes = index_tuning::store_cache_bytes});
+                               .cache_bytes = index_tuning::store_cache_bytes};
+  store_ =
+      make_patient_store(open_leveldb_store(path, options), max_bytes_held_on_full_disk / memory_divisor_);
   if (std::string version; snapshot()->get(format_key, version)) return version == format_version;
   WriteBatch batch;
   batch.put(format_key, format_version);
