@@ -1,14 +1,72 @@
 #include <unistd.h>
+#include <zlib.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "engine/blob_store.hpp"
 #include "support/encoding.hpp"
+#include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
 
 namespace coppice {
 namespace {
+
+// A file is the content, and then a checksum for each page of it, so a range is verified at its own cost.
+constexpr size_t page_bytes = 4096;
+constexpr size_t checksum_bytes = 4;
+constexpr size_t pages_per_read = 32;
+
+uint64_t pages_in(uint64_t bytes) { return (bytes + page_bytes - 1) / page_bytes; }
+uint64_t checksums_size(uint64_t content_size) { return pages_in(content_size) * checksum_bytes; }
+
+/// `bytes` begins at the start of a page.
+void append_checksums(std::string& out, std::string_view bytes) {
+  for (size_t at = 0; at < bytes.size(); at += page_bytes) {
+    const std::string_view page = bytes.substr(at, page_bytes);
+    const uLong crc = crc32_z(0, reinterpret_cast<const Bytef*>(page.data()), page.size());
+    for (size_t index = 0; index < checksum_bytes; ++index) out += static_cast<char>(crc >> (8 * index));
+  }
+}
+
+class VerifiedContent final : public Content {
+ public:
+  VerifiedContent(std::string path, uint64_t size)
+      : file_(file_content(std::move(path), size + checksums_size(size))), size_(size) {}
+
+  uint64_t size() const override { return size_; }
+
+  void read(uint64_t offset, size_t length, std::string& out) const override {
+    const size_t lead = offset % page_bytes;
+    const uint64_t first = offset - lead;
+    const size_t covered = std::min<uint64_t>(size_ - first, pages_in(lead + length) * page_bytes);
+    const size_t start = out.size();
+    try {
+      file_->read(first, covered, out);
+      verify(first, std::string_view(out).substr(start));
+    } catch (...) {
+      out.resize(start);
+      throw;
+    }
+    out.resize(start + lead + length);
+    out.erase(start, lead);
+  }
+
+ private:
+  void verify(uint64_t offset, std::string_view pages) const {
+    std::string found;
+    append_checksums(found, pages);
+    std::string stored;
+    file_->read(size_ + checksums_size(offset), found.size(), stored);
+    if (found == stored) return;
+    throw corruption(concat("The attachment's file is damaged: ",
+                            std::filesystem::path(file_->file_path()).filename().native()));
+  }
+
+  const ContentPtr file_;
+  const uint64_t size_;
+};
 
 struct StagedFile : StagedBlob {
   explicit StagedFile(const std::string& folder) : path(folder) {}
@@ -25,13 +83,23 @@ class FileBlobStore : public BlobStore {
     // A file elsewhere is copied even where it could be linked: a backup must not share its original's
     // blocks.
     const std::string source(content.file_path());
-    if (source.starts_with(spool_folder_) && ::link(source.c_str(), staged->path.str().c_str()) == 0) {
-      File::open(staged->path.str()).sync();
-    } else {
-      File file = File::create(staged->path.str());
-      content.for_each_chunk([&](std::string_view chunk) { file.append(chunk); });
-      file.sync();
+    const std::string& path = staged->path.str();
+    std::error_code unknown;
+    // One that has grown was staged before.
+    const bool is_linked = source.starts_with(spool_folder_) &&
+                           std::filesystem::file_size(source, unknown) == content.size() &&
+                           ::link(source.c_str(), path.c_str()) == 0;
+    File file = is_linked ? File::open_to_append(path) : File::create(path);
+    std::string checksums;
+    std::string pages;
+    for (uint64_t offset = 0; offset < content.size(); offset += pages.size()) {
+      pages.clear();
+      content.read(offset, std::min<uint64_t>(pages_per_read * page_bytes, content.size() - offset), pages);
+      append_checksums(checksums, pages);
+      if (!is_linked) file.append(pages);
     }
+    file.append(checksums);
+    file.sync();
     return staged;
   }
 
@@ -43,7 +111,7 @@ class FileBlobStore : public BlobStore {
   }
 
   ContentPtr open(uint64_t space, std::string_view name, uint64_t size) override {
-    return file_content(path_of(space, name), size);
+    return std::make_shared<VerifiedContent>(path_of(space, name), size);
   }
 
   std::vector<std::string> list(uint64_t space) override {

@@ -236,7 +236,7 @@ StorageCheck::Blob StorageCheck::read_blob(const Attachment& attachment) const {
     // A snapshot does not hold on to files, and a compaction may have removed this one since.
     std::string use;
     if (store_.snapshot()->get(make_key(space_, KeyKind::blob_use, attachment.blob), use))
-      blob.problem = "cannot be read. " + error.reason();
+      blob.problem = error.name() == "corruption" ? "is damaged." : "cannot be read. " + error.reason();
   }
   return blob;
 }

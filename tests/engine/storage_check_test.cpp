@@ -6,6 +6,7 @@
 
 #include "engine/records.hpp"
 #include "engine/storage.hpp"
+#include "support/encoding.hpp"
 #include "support/file.hpp"
 #include "tests/engine/fixtures.hpp"
 #include "tests/helpers/temp_folder.hpp"
@@ -43,8 +44,8 @@ struct Sample {
     return database->read().winner(id)->attachments.front().blob;
   }
   std::string large_file() const {
-    return std::string(
-        database->read().open_attachment(database->read().winner("large")->attachments.front())->file_path());
+    return concat(engine.folder(), "/attachments/", database->identity().space, '/',
+                  to_hex(blob_of("large")));
   }
 
   /// Each fault as "part" or "part id".

@@ -172,7 +172,7 @@ test('check names a damaged attachment, in a folder and through a server', async
   const [name] = readdirSync(join(folder, 'attachments', space));
   writeFileSync(join(folder, 'attachments', space, name), 'y'.repeat(40_000));
 
-  const fault = /one: 1 fault .*\n {2}attachment "a": In 1-\w+: The attachment photo does not match its hash/;
+  const fault = /one: 1 fault .*\n {2}attachment "a": In 1-\w+: The attachment photo is damaged/;
   const local = await runCli(['check', folder]);
   assert.match(local.stdout, fault);
   assert.match(local.stdout, /two: no faults/);
