@@ -13,8 +13,10 @@ namespace {
 std::vector<IndexDefinitionPtr> distinct_indexes(const Database& database) {
   std::vector<IndexDefinitionPtr> definitions = index_definitions(database);
   std::set<std::string> seen;
-  std::erase_if(definitions,
-                [&](const IndexDefinitionPtr& index) { return !seen.insert(index->signature).second; });
+  // One with no rows only keeps the index of a native view that has not been defined yet.
+  std::erase_if(definitions, [&](const IndexDefinitionPtr& index) {
+    return !index->row_source || !seen.insert(index->signature).second;
+  });
   return definitions;
 }
 
