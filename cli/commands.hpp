@@ -23,5 +23,6 @@ Command evict_command();
 Command fetch_command();
 Command check_command();
 Command compact_command();
+Command salvage_command();
 
 }  // namespace coppice::cli

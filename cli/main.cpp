@@ -16,7 +16,7 @@ std::vector<Command> product_commands() {
       serve_command(),     replicate_command(), sync_command(),    mirror_command(),   diff_command(),
       import_command(),    export_command(),    get_command(),     put_command(),      query_command(),
       conflicts_command(), resolve_command(),   refused_command(), rejected_command(), evict_command(),
-      fetch_command(),     check_command(),     compact_command(),
+      fetch_command(),     check_command(),     compact_command(), salvage_command(),
   };
 }
 
@@ -74,5 +74,7 @@ Exit run(std::span<char* const> words) {
 int main(int argc, char** argv) {
   // A peer that has gone is an error from write, and no reason to die.
   std::signal(SIGPIPE, SIG_IGN);
+  // Nor is a limit on the size of files, which is then met as a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   return static_cast<int>(coppice::cli::run({argv + 1, argv + argc}));
 }
