@@ -123,12 +123,4 @@ void Timer::start(Milliseconds delay) {
 
 void Timer::cancel() { uv_timer_stop(&handle_->timer); }
 
-void Wakeup::set() {
-  if (waiter_) {
-    loop_.post([waiter = std::exchange(waiter_, {})] { waiter.resume(); });
-  } else {
-    is_set_ = true;
-  }
-}
-
 }  // namespace coppice::replication

@@ -10,6 +10,7 @@
 #include "tests/database/merge/simulation.hpp"
 #include "tests/helpers/errors.hpp"
 #include "tests/helpers/eventually.hpp"
+#include "tests/helpers/seeds.hpp"
 #include "tests/helpers/temp_folder.hpp"
 
 using namespace coppice;
@@ -54,11 +55,6 @@ Texts live_bodies(const Database& database) {
 
 Obstacle obstacle(const Database& database) { return read_conflict(database, "doc").summary.obstacle; }
 
-uint64_t from_environment(const char* name, uint64_t otherwise) {
-  const char* const text = std::getenv(name);
-  return text ? parse_integer(text).value() : otherwise;
-}
-
 struct Replicas {
   TempFolder temp;
   Folder folder{temp.path(), unsynced_folder()};
@@ -76,18 +72,17 @@ struct Replicas {
 }  // namespace
 
 TEST_CASE("simulated replicas converge, and lose or repeat no edit", "[simulation]") {
-  const uint64_t first = from_environment("COPPICE_FIRST_SEED", 1);
-  const uint64_t count = from_environment("COPPICE_SEEDS", 400);
+  const Seeds seeds(400);
   MergeSimulation simulation;
-  for (uint64_t seed = first; seed < first + count; ++seed) {
+  for (uint64_t seed = seeds.first; seed < seeds.end(); ++seed) {
     CAPTURE(seed);
     if (const std::string fault = simulation.run(seed); !fault.empty()) FAIL(fault);
   }
   const MergeSimulation::Totals& totals = simulation.totals();
-  CHECK(totals.merges >= count);
-  CHECK(totals.bases_fetched >= count / 100);
-  CHECK(totals.resolved_by_hand >= count / 100);
-  CHECK(totals.ended_in_conflict >= count / 100);
+  CHECK(totals.merges >= seeds.count);
+  CHECK(totals.bases_fetched >= seeds.count / 100);
+  CHECK(totals.resolved_by_hand >= seeds.count / 100);
+  CHECK(totals.ended_in_conflict >= seeds.count / 100);
 }
 
 TEST_CASE_METHOD(Replicas,

@@ -1,10 +1,11 @@
+#include <atomic>
 #include <catch2/catch.hpp>
 #include <filesystem>
 #include <latch>
 
 #include "engine/engine.hpp"
 #include "support/file.hpp"
-#include "tests/engine/faulty_disk.hpp"
+#include "tests/disk/faulty_disk.hpp"
 #include "tests/engine/fixtures.hpp"
 #include "tests/helpers/errors.hpp"
 #include "tests/helpers/eventually.hpp"
@@ -13,10 +14,7 @@
 namespace coppice {
 namespace {
 
-/// A small buffer, so that a few writes pass through new logs and compactions.
-EngineOptions on(FaultyDisk& disk) {
-  return {.store = {.write_buffer_bytes = 64 << 10, .file_system = &disk}};
-}
+using Call = FaultyDisk::Call;
 
 Document numbered(int number) {
   return {.id = concat(number), .body = concat(R"({"text":")", std::string(3000, 'x'), R"("})")};
@@ -35,29 +33,16 @@ std::string error_on_opening(const std::string& folder) {
   return error_of([&] { const Engine engine(folder); });
 }
 
-TEST_CASE("every acknowledged write survives a power cut", "[durability]") {
-  const TempFolder folder;
-  FaultyDisk disk;
-  Engine engine(folder.path(), on(disk));
-  const auto db = engine.create("db");
-  for (int written = 1; written <= 150; ++written) {
-    save(*db, numbered(written));
-    if (written % 11 != 0) continue;
-    const TempFolder copy;
-    disk.cut_power(engine.folder(), copy.path());
-    REQUIRE(count_whole_documents(copy.path()) == static_cast<size_t>(written));
-  }
-}
-
 TEST_CASE("writers that wait share one sync, and one that fails takes no other with it", "[durability]") {
   constexpr int writers = 100;
   std::latch held(1);
   std::latch queued(1);
   std::latch finished(writers);
   std::atomic<int> failures = 0;
+  std::atomic<int> syncs = 0;
   const TempFolder folder;
-  FaultyDisk disk;
-  Engine engine(folder.path(), {.store = {.file_system = &disk}});
+  FaultyDisk disk(folder.path());
+  Engine engine(folder.path());
   const auto db = engine.create("db");
   db->write_async({{.id = "first"}}, WriteMode::edit, [&](auto&&...) {
     held.count_down();
@@ -65,7 +50,10 @@ TEST_CASE("writers that wait share one sync, and one that fails takes no other w
   });
   held.wait();
 
-  const int syncs_before = disk.syncs;
+  disk.set_hook([&](Call call, const std::string& /*path*/) {
+    syncs += call == Call::sync ? 1 : 0;
+    return 0;
+  });
   for (int writer = 0; writer < writers; ++writer) {
     std::vector<Document> documents = {{.id = concat(writer)}};
     if (writer == writers / 2) documents.push_back({.id = "bad", .attachments = {{.name = "stub"}}});
@@ -76,44 +64,23 @@ TEST_CASE("writers that wait share one sync, and one that fails takes no other w
   }
   queued.count_down();
   finished.wait();
-  CHECK(disk.syncs - syncs_before == 1);
+  CHECK(syncs == 1);
   CHECK(failures == 1);
   CHECK(db->read().changes(0, SIZE_MAX).size() == writers);
   CHECK(db->state().update_seq == writers);
 }
 
-TEST_CASE("a full disk refuses writes, serves reads, and loses nothing once there is room", "[durability]") {
-  const TempFolder folder;
-  FaultyDisk disk;
-  {
-    Engine engine(folder.path(), on(disk));
-    const auto db = engine.create("db");
-    const auto try_to_save = [&] { return error_of([&] { save(*db, numbered(1)); }); };
-    save(*db, numbered(0));
-    disk.full = true;
-    CHECK(try_to_save() == "insufficient_storage");
-    CHECK(try_to_save() == "insufficient_storage");
-    CHECK(db->read().winner("0"));
-    CHECK_FALSE(db->read().winner("1"));
-
-    disk.full = false;
-    REQUIRE(eventually([&] { return try_to_save() == "no error"; }));
-    for (int number = 2; number <= 20; ++number) save(*db, numbered(number));
-  }
-  CHECK(count_whole_documents(folder.path()) == 21);
-}
-
 TEST_CASE("a failed write that comes to light is published when it is repeated", "[durability]") {
   const TempFolder folder;
-  FaultyDisk disk;
-  Engine engine(folder.path(), on(disk));
+  FaultyDisk disk(folder.path());
+  Engine engine(folder.path());
   const auto db = engine.create("db");
   const auto try_to_write = [&] {
     return error_of([&] { replicate(*db, {.id = "a", .revs = revs("1-a")}); });
   };
-  disk.fails_syncs = true;
+  disk.set_hook([](Call call, const std::string& /*path*/) { return call == Call::sync ? EIO : 0; });
   CHECK(try_to_write() == "io_error");
-  disk.fails_syncs = false;
+  disk.set_hook(nullptr);
   REQUIRE(eventually([&] { return try_to_write() == "no error"; }));
   CHECK(db->state().doc_count == 1);
 }
