@@ -8,6 +8,7 @@
 #include "engine/change_counts.hpp"
 #include "engine/compaction.hpp"
 #include "engine/id_ranks.hpp"
+#include "engine/lineage.hpp"
 #include "engine/pending_write.hpp"
 #include "engine/storage.hpp"
 #include "support/scope_exit.hpp"
@@ -52,6 +53,7 @@ struct DocumentStore::Runtime {
   IdRanks ranks;
   ChangeCounts change_counts;
   KnownIds known_ids;
+  std::atomic<bool> era_has_begun = false;
 
   std::mutex compaction_mutex;
   std::atomic<bool> compaction_running = false;
@@ -273,7 +275,12 @@ SpaceJob DocumentStore::job(std::function<void(DatabaseTransaction&)> change) {
   auto apply = [self = shared_from_this(), change = std::move(change)](Transaction& shared) {
     DatabaseTransaction transaction(shared, *self->storage_.blobs, self->runtime_->known_ids,
                                     self->identity_.space);
+    const Sequence reached = transaction.state().update_seq;
     change(transaction);
+    if (!self->runtime_->era_has_begun && transaction.state().update_seq > reached) {
+      begin_era(shared, self->identity_.space, reached);
+      shared.after_commit([self] { self->runtime_->era_has_begun = true; });
+    }
     DatabaseTransaction::Outcome outcome = transaction.finish();
     // A write that failed may have come to light when the store recovered, and nobody has heard of it yet.
     if (!outcome.state && transaction.state() != self->state()) outcome.state = transaction.state();

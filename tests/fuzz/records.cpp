@@ -77,8 +77,7 @@ std::string sample_page() {
 
 std::string sample_index_state() {
   const std::string root = Subtree{.page = 3, .rows = 200, .summary = "7"}.encode();
-  return IndexState{.instance = "i", .last_id = "id", .last_rev = RevId(1, "a"), .view_roots = {root}}
-      .encode();
+  return IndexState{.instance = "i", .lineage = {"era", 1}, .view_roots = {root}}.encode();
 }
 
 /// As checkpoints hold it: the Erlang term [{n, [0, 9], {5, <<"u">>}}].

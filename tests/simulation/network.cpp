@@ -62,7 +62,7 @@ class Connection final : public Line, public std::enable_shared_from_this<Connec
     world.log("r", client_host_, " asks r", server_host_, ": ", request.method, ' ', request.target, ", ",
               request.body.size(), " bytes", mishap_names[static_cast<size_t>(mishap_)]);
     if (mishap_ == Mishap::reply_cut || mishap_ == Mishap::reply_cut_quietly)
-      bytes_until_cut_ = world.below(300);
+      bytes_until_cut_ = world.below(world.one_in(4) ? 20'000 : 300);
     if (mishap_ == Mishap::request_lost || !is_passable()) return;
     if (mishap_ == Mishap::turned_away) return answer_as_proxy();
     Process* const server = network_.listeners[server_host_];
@@ -94,6 +94,7 @@ class Connection final : public Line, public std::enable_shared_from_this<Connec
     const bool is_cut = bytes.size() > bytes_until_cut_;
     bytes.resize(std::min(bytes.size(), bytes_until_cut_));
     bytes_until_cut_ -= bytes.size();
+    bytes_moved_ += bytes.size();
     if (!bytes.empty()) arrive([this, bytes = std::move(bytes)] { received += bytes; });
     if (is_cut) mishap_ == Mishap::reply_cut ? reset() : end();
   }
@@ -104,7 +105,11 @@ class Connection final : public Line, public std::enable_shared_from_this<Connec
   }
 
   void reset() override {
-    arrive([this] { fail(connection_failure("The connection was reset.")); });
+    arrive([this] {
+      Failure cause = connection_failure("The connection was reset.");
+      if (status != 0) cause.cut_after = bytes_moved_;
+      fail(std::move(cause));
+    });
     is_silent_ = true;
   }
 
@@ -136,7 +141,7 @@ class Connection final : public Line, public std::enable_shared_from_this<Connec
   void answer_as_proxy() {
     constexpr int statuses[] = {429, 500, 502, 503, 504};
     World& world = World::current();
-    arrive([this, code = statuses[world.below(std::size(statuses))], wait = world.below(3) * world.below(8)] {
+    arrive([this, code = statuses[world.below(std::size(statuses))], wait = world.below(3)] {
       status = code;
       headers = concat("Content-Type: text/html\r\nRetry-After: ", wait, "\r\n");
       received = "<html>Try again later</html>";
@@ -164,6 +169,7 @@ class Connection final : public Line, public std::enable_shared_from_this<Connec
   size_t server_host_;
   Mishap mishap_ = Mishap::none;
   size_t bytes_until_cut_ = SIZE_MAX;
+  uint64_t bytes_moved_ = 0;
   bool is_silent_ = false;
   Milliseconds last_arrival_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "database/database_updates.hpp"
+#include "database/sync_clients.hpp"
 #include "http/auth/authenticator.hpp"
 #include "http/config.hpp"
 #include "http/routes.hpp"
@@ -156,8 +157,9 @@ const Router& router() {
 
 struct Server::State {
   Folder& folder;
-  http::Config config{{}, "", nullptr};
+  http::Config config{http::ConfigValues()};
   DatabaseUpdates database_updates{folder};
+  SyncClients clients{folder};
   replication::Scheduler scheduler{folder, [](std::string_view /*key*/) { return std::string(); }};
   http::Authenticator authenticator{folder};
   http::Stats stats;
@@ -168,7 +170,8 @@ struct Server::State {
                     .stats = stats,
                     .pool = pool,
                     .scheduler = scheduler,
-                    .database_updates = database_updates};
+                    .database_updates = database_updates,
+                    .clients = clients};
   std::vector<std::shared_ptr<Visit>> visits;
 };
 

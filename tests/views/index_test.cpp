@@ -282,7 +282,7 @@ TEST_CASE("an index that cannot be trusted is built again", "[index]") {
     edit_store([](WriteBatch&, IndexState& state) { ++state.sequence; });
   }
   SECTION("from a history that the database does not have") {
-    edit_store([](WriteBatch&, IndexState& state) { state.last_rev = RevId::parse("1-other"); });
+    edit_store([](WriteBatch&, IndexState& state) { state.lineage.era = "other"; });
   }
   SECTION("a page is lost") {
     edit_store([](WriteBatch& batch, IndexState& state) {

@@ -91,7 +91,6 @@ std::vector<DocumentHead> ChangeBatch::next_chunk(uint64_t bytes_added) {
       std::min<uint64_t>({reader_.batch_size(), index_tuning::chunk_documents, newest - reached_});
   std::vector<DocumentHead> heads = reader_.changes(reached_, wanted);
   reached_ = heads.size() < wanted ? newest : heads.back().sequence;
-  if (!heads.empty()) last_ = heads.back();
   return heads;
 }
 
@@ -104,9 +103,6 @@ std::vector<MappedRows*> ChangeBatch::parts() const {
 void ChangeBatch::advance(IndexState& state) const {
   state.sequence = reached_;
   if (reached_ >= reader_.state().update_seq) state.whole_at = reached_;
-  if (!last_) return;
-  state.last_id = last_->id;
-  state.last_rev = last_->winner().id;
 }
 
 }  // namespace coppice

@@ -43,7 +43,6 @@ class ChangeBatch : public std::enable_shared_from_this<ChangeBatch> {
   std::mutex mutex_;
   std::condition_variable all_idle_;
   Sequence reached_;
-  std::optional<DocumentHead> last_;
   uint64_t bytes_ = 0;
   size_t working_ = 0;
   bool ended_ = false;

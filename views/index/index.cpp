@@ -19,9 +19,7 @@ bool descends_from(const DocumentStore& database, const IndexState& index) {
   const DatabaseState& now = reader.state();
   if (index.instance != database.identity().instance) return false;
   if (index.sequence > now.update_seq || index.purge_seq > now.purge_seq) return false;
-  if (index.last_id.empty() || index.purge_seq < now.purge_seq) return true;
-  const std::optional<DocumentRecord> record = reader.record(index.last_id);
-  return record && record->tree.find(index.last_rev) != nullptr;
+  return index.lineage.leads_to(reader);
 }
 
 }  // namespace
@@ -76,7 +74,6 @@ class Index::Pass {
     }
     rows.sort();
     next.purge_seq = reader_.state().purge_seq;
-    if (std::find(ids->begin(), ids->end(), next.last_id) != ids->end()) next.last_id.clear();
     commit({&rows}, next);
   }
 
@@ -105,6 +102,7 @@ class Index::Pass {
   }
 
   void commit(const std::vector<MappedRows*>& parts, IndexState& next) {
+    next.lineage = Lineage::of(reader_);
     const auto check = [this] { check_still_wanted(); };
     PageWriter pages(*index_.storage_, index_.name_, index_.snapshot(), *index_.state(), next, check);
     const RowWatchers& watchers = index_.resources_.watchers;

@@ -13,9 +13,9 @@ uint64_t IndexState::bytes() const {
 
 std::string IndexState::encode() const {
   std::string out;
-  for (const uint64_t counter : {number, sequence, purge_seq, next_page}) put_varint(out, counter);
-  for (const std::string* text : {&instance, &collator, &keys_root, &last_id}) put_sized(out, *text);
-  if (!last_id.empty()) last_rev.encode(out);
+  for (const uint64_t counter : {number, sequence, purge_seq, next_page, lineage.sequence})
+    put_varint(out, counter);
+  for (const std::string* text : {&instance, &collator, &keys_root, &lineage.era}) put_sized(out, *text);
   for (const std::string& root : view_roots) put_sized(out, root);
   return out;
 }
@@ -23,13 +23,13 @@ std::string IndexState::encode() const {
 IndexState IndexState::decode(std::string_view encoded) {
   ByteReader reader(encoded);
   IndexState state;
-  for (uint64_t* counter : {&state.number, &state.sequence, &state.purge_seq, &state.next_page}) {
+  for (uint64_t* counter :
+       {&state.number, &state.sequence, &state.purge_seq, &state.next_page, &state.lineage.sequence}) {
     *counter = reader.varint();
   }
-  for (std::string* text : {&state.instance, &state.collator, &state.keys_root, &state.last_id}) {
+  for (std::string* text : {&state.instance, &state.collator, &state.keys_root, &state.lineage.era}) {
     *text = reader.sized();
   }
-  if (!state.last_id.empty()) state.last_rev = RevId::decode(reader);
   while (!reader.empty()) state.view_roots.emplace_back(reader.sized());
   return state;
 }

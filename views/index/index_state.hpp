@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/rev_tree.hpp"
+#include "engine/lineage.hpp"
 
 namespace coppice {
 
@@ -22,10 +22,8 @@ struct IndexState {
   /// document that changed twice may still have its oldest rows.
   Sequence whole_at = 0;
   uint64_t purge_seq = 0;
-  /// The last revision that was mapped, if it has not been purged. A database that lacks it has been put back
-  /// to an earlier copy, whatever its sequence has reached since.
-  std::string last_id;
-  RevId last_rev;
+  /// The state of the database that the last update read, which may be past `sequence`.
+  Lineage lineage;
 
   uint64_t next_page = 1;
   /// Each view's root, an encoded Subtree.
