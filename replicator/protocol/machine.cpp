@@ -12,6 +12,8 @@ namespace {
 
 // A peer that could not be reached this many times in a row was away for long enough to be restored.
 constexpr unsigned failures_before_doubt = 3;
+// So was one that left a request unanswered for this long, behind a proxy or in silence.
+constexpr Milliseconds outage_before_doubt = 5'000;
 // Nothing else tells an idle run that its target has been restored.
 constexpr Milliseconds recheck_interval = 300'000;
 
@@ -128,6 +130,8 @@ void Machine::continue_handshake(Milliseconds now) {
   const Opened& source = session.handshake.opened(Side::source);
   const Opened& target = session.handshake.opened(Side::target);
   status_.streamed = source.streams && target.streams;
+  // The side that was opened first may have been restored since.
+  if (session.met_outage && !status_.streamed) return close_session();
   const size_t history = status_.streamed ? limits::streamed_checkpoint_history : limits::checkpoint_history;
   session.log.emplace(CheckpointLog::Session{.id = to_hex(next_random()),
                                              .started = now,
@@ -174,6 +178,7 @@ void Machine::show_progress() {
 void Machine::start_steps(Actions& actions, Milliseconds now) {
   if (!session_ || (now < paused_until_ && !ending_)) return;
   const auto start = [&](Step step) {
+    if (!step.unanswered_since) step.unanswered_since = now;
     actions.work.push_back({++last_ticket_, step.request});
     in_flight_.emplace(last_ticket_, std::move(step));
   };
@@ -263,6 +268,7 @@ void Machine::on_page(ChangesPage page) {
 
 void Machine::on_failure(Step step, const Failure& failure, Milliseconds now) {
   if (step.batch != 0 && session_->pipeline->work_around(step, failure)) return show_progress();
+  if (failure.cut_after || failure.made_progress) step.unanswered_since = now;
   if (forgives(step, failure)) return repeat(std::move(step));
   const bool is_transient = failure.kind == FailureKind::transient;
   const auto* save = std::get_if<SaveCheckpoint>(step.request.get());
@@ -305,13 +311,19 @@ void Machine::retry(Step step, const Failure& failure, Milliseconds now) {
   }
   // A stream would say if its peer had been restored. In CouchDB's protocol only the checkpoints can, and
   // what was done since the last one must be compared again.
-  const bool is_away = step.failures >= failures_before_doubt && failure.error.name() == "connection_failed";
-  if (is_away && !failure.cut_after && session_->pipeline && !status_.streamed)
+  const bool is_away = step.failures >= failures_before_doubt && !failure.cut_after &&
+                       failure.error.name() == "connection_failed";
+  const bool was_long_away = now - *step.unanswered_since >= outage_before_doubt;
+  session_->met_outage = session_->met_outage || was_long_away;
+  paused_until_ = std::max(paused_until_, now + std::min(failure.retry_after, limits::longest_retry_after));
+  if ((is_away || was_long_away) && session_->pipeline && !status_.streamed) {
+    // The attempts so far still count towards giving up.
+    if (!is_away) restarts_ += step.failures - 1;
     return restart({FailureKind::diverged, failure.error}, now);
+  }
   // An attachment that does not get through is no reason for documents to wait.
   Milliseconds& until = is_heavy(*step.request) ? heavy_paused_until_ : paused_until_;
   until = std::max(until, now + back_off(step.failures, plan_.tuning.longest_retry));
-  paused_until_ = std::max(paused_until_, now + std::min(failure.retry_after, limits::longest_retry_after));
   repeat(std::move(step));
 }
 

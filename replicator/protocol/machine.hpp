@@ -66,6 +66,7 @@ class Machine {
     ReadChanges feed;
     bool reading = false;
     bool caught_up = false;
+    bool met_outage = false;
     /// By the last page. The next is not read until a checkpoint has carried them to the target.
     std::vector<std::string> withdrawn;
     /// Versions of the pipeline's RefusedList: in the status, and in the last checkpoint that was begun.

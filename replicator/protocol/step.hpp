@@ -14,6 +14,8 @@ struct Step {
   /// The bytes of documents that it holds.
   uint64_t weight = 0;
   unsigned failures = 0;
+  /// When it was first sent, or last got part of the way.
+  std::optional<Milliseconds> unanswered_since;
   /// Cuts that did not count as failures.
   unsigned cuts = 0;
   /// An offer that waits for content which another document is bringing, or that has waited.

@@ -16,7 +16,7 @@ using replication::Persistence;
 constexpr int most_calm_rounds = 24;
 constexpr Milliseconds longest_calm_pause = 60'000;
 constexpr Milliseconds longest_replication = 3'600'000;
-/// CouchDB's protocol has no word for a restore, so only the outage tells of one. See docs/reliability.md.
+/// CouchDB's protocol has no word for a restore, so only the outage tells of one. See docs/sync.md.
 constexpr Milliseconds noticed_outage = 15'000;
 
 struct Host {
