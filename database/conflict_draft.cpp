@@ -5,6 +5,7 @@
 
 #include "database/merge/document_merge.hpp"
 #include "database/merge/values.hpp"
+#include "database/read_filter.hpp"
 #include "engine/document_json.hpp"
 #include "support/json_writer.hpp"
 
@@ -93,7 +94,7 @@ class PartialMerge {
     if (summary.revs.size() != 2 || summary.obstacle.reason != Obstacle::Reason::clash) return;
     const std::shared_ptr<const MergeRules> rules = database.merge_rules();
     const DocumentReader reader = database.store().read();
-    std::optional<DocumentRecord> record = reader.record(summary.id);
+    std::optional<DocumentRecord> record = ReadFilter(database).record(reader, summary.id);
     const auto is_leaf = [&](const RevId& rev) { return record && record->tree.is_leaf(rev); };
     if (!std::all_of(summary.revs.begin(), summary.revs.end(), is_leaf)) throw update_conflict();
     const NodeIndex winner = record->tree.index_of(summary.revs[0]);

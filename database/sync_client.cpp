@@ -30,20 +30,23 @@ void SyncClient::write_json(JsonWriter& writer) const {
 void SyncClient::encode(JsonWriter& writer) const {
   writer.begin_array().value(instance).value(database).value(checkpoint);
   writer.value(user ? to_json(*user) : Json()).value(address).value(agent).value(kind).value(sequence);
-  writer.value(time).end_array();
+  writer.value(time).value(roles ? to_json(*roles) : Json()).end_array();
 }
 
 SyncClient SyncClient::decode(JsonView stored) {
-  std::array<JsonView, 9> fields;
+  std::array<JsonView, 10> fields;
   size_t count = 0;
   for (const JsonView field : stored.elements()) {
     if (count < fields.size()) fields[count++] = field;
   }
-  const auto& [instance, database, checkpoint, user, address, agent, kind, sequence, time] = fields;
+  const auto& [instance, database, checkpoint, user, address, agent, kind, sequence, time, roles] = fields;
+  std::vector<std::string> role_names;
+  for (const JsonView role : roles.elements()) role_names.push_back(role.string());
   return {.database = database.string(),
           .instance = instance.string(),
           .checkpoint = checkpoint.string(),
           .user = user.is_string() ? std::optional(user.string()) : std::nullopt,
+          .roles = roles.is_array() ? std::optional(std::move(role_names)) : std::nullopt,
           .address = address.string(),
           .agent = agent.string(),
           .kind = kind.string(),

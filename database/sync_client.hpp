@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "support/json.hpp"
 
@@ -16,6 +17,8 @@ struct SyncClient {
   /// The id of its checkpoint, without "_local/". Empty for a reader of the feed that keeps none here.
   std::string checkpoint;
   std::optional<std::string> user;
+  /// Only for a member who is under access by document, since it decides what they have yet to pull.
+  std::optional<std::vector<std::string>> roles;
   std::string address;
   std::string agent;
   /// "pouchdb", "couchdb" or "coppice", as the form of its checkpoint shows, or else "other".
@@ -24,7 +27,7 @@ struct SyncClient {
   std::string sequence;
   /// Seconds since 1970.
   int64_t time = 0;
-  /// In a listing, for a client that pulls: the documents that have changed since `sequence`.
+  /// In a listing, for a client that pulls: the documents that it may read, changed since `sequence`.
   std::optional<uint64_t> behind;
 
   bool pulls() const { return !sequence.empty(); }
@@ -33,7 +36,7 @@ struct SyncClient {
 
   /// As docs/sync.md gives it.
   void write_json(JsonWriter& writer) const;
-  /// The stored form: an array of the fields up to `time`, with the instance first.
+  /// The stored form: an array of all fields but `behind`, with the instance first.
   void encode(JsonWriter& writer) const;
   static SyncClient decode(JsonView stored);
 };

@@ -27,6 +27,8 @@ constexpr size_t clients_per_bucket = 1000;
 constexpr size_t most_unsaved = bucket_count * clients_per_bucket;
 // Clients choose these texts. A browser's agent takes about 130 bytes.
 constexpr size_t longest_text = 200;
+// A member whose roles take more is counted as behind by every change, whether theirs to read or not.
+constexpr size_t longest_roles = 1000;
 constexpr std::chrono::seconds save_delay{30};
 constexpr size_t most_listed = 1000;
 
@@ -45,11 +47,18 @@ std::string clipped(std::string_view text) {
   return std::string(text.substr(0, end));
 }
 
+std::optional<std::vector<std::string>> deciding_roles(const Database& database) {
+  const std::vector<std::string>& roles = database.user().roles;
+  if (!database.is_restricted() || to_json(roles).text().size() > longest_roles) return std::nullopt;
+  return roles;
+}
+
 SyncClient sighting(const Database& database, ClientOrigin origin) {
   const std::optional<std::string>& user = database.user().name;
   return {.database = database.name(),
           .instance = database.store().identity().instance,
           .user = user ? std::optional(clipped(*user)) : std::nullopt,
+          .roles = deciding_roles(database),
           .address = clipped(origin.address),
           .agent = clipped(origin.agent),
           .kind = "other",
@@ -139,22 +148,25 @@ void drop_feeds_of_replicators(Clients& clients) {
   for (const std::string& key : feeds) clients.erase(key);
 }
 
-std::optional<uint64_t> changes_behind(Engine& engine, const SyncClient& client) {
-  const std::shared_ptr<DocumentStore> store = client.pulls() ? engine.find(client.database) : nullptr;
-  if (!store) return std::nullopt;
+std::optional<uint64_t> changes_behind(Folder& folder, const SyncClient& client) {
+  if (!client.pulls()) return std::nullopt;
   try {
-    return store->count_changes_after(parse_since(*store, FeedHistory::position_in(client.sequence)));
+    const User reader = client.roles ? User{client.user, *client.roles} : User::admin();
+    return ChangesCursor(folder.open(client.database, reader), {.since = client.sequence}).pending();
   } catch (const Error& error) {
-    // A checkpoint holds whatever its client wrote.
-    if (error.name() != "bad_request") throw;
-    return std::nullopt;
+    // A checkpoint holds whatever its client wrote, and the member or the database may be gone.
+    for (const std::string_view name : {"bad_request", "unauthorized", "forbidden", "not_found"}) {
+      if (error.name() == name) return std::nullopt;
+    }
+    throw;
   }
 }
 
 }  // namespace
 
 struct SyncClients::State {
-  Engine& engine;
+  Folder& folder;
+  Engine& engine = folder.engine();
 
   /// Never held during I/O, since network threads take it.
   std::mutex mutex;
@@ -221,7 +233,7 @@ struct SyncClients::State {
     ClientPage page{.total = rows.size()};
     for (size_t index = query.skip; index < rows.size() && page.rows.size() < query.limit; ++index) {
       SyncClient& row = page.rows.emplace_back(std::move(rows[index]));
-      row.behind = changes_behind(engine, row);
+      row.behind = changes_behind(folder, row);
     }
     return page;
   }
@@ -231,7 +243,7 @@ void ClientPage::write_json(JsonWriter& writer) const {
   writer.begin_object().field("total_rows", total).field("rows", rows).end_object();
 }
 
-SyncClients::SyncClients(Folder& folder) : state_(new State{.engine = folder.engine()}) {}
+SyncClients::SyncClients(Folder& folder) : state_(new State{.folder = folder}) {}
 
 SyncClients::~SyncClients() {
   state_->queue.stop();
@@ -247,13 +259,13 @@ void SyncClients::note_checkpoint(const Database& database, ClientOrigin origin,
   client.kind = kind_of_checkpoint(body);
   // Both ends keep the source's sequence, and ours name their database.
   if (sequence.text().find(client.instance) != std::string_view::npos)
-    client.sequence = clipped(sequence.string());
+    client.sequence = clipped(FeedHistory::position_in(sequence.string()));
   state_->note(use == Use::saved ? state_->unsaved.positions : state_->unsaved.visits, std::move(client));
 }
 
-void SyncClients::note_feed(const Database& database, ClientOrigin origin, std::string sequence) {
+void SyncClients::note_feed(const Database& database, ClientOrigin origin, std::string_view sequence) {
   SyncClient client = sighting(database, origin);
-  client.sequence = std::move(sequence);
+  client.sequence = FeedHistory::position_in(sequence);
   state_->note(state_->unsaved.positions, std::move(client));
 }
 

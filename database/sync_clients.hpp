@@ -47,7 +47,7 @@ class SyncClients {
                        JsonView body);
   /// For a reader of every leaf that has been sent the feed up to `sequence`. It is listed only if the same
   /// user and agent keep no checkpoint.
-  void note_feed(const Database& database, ClientOrigin origin, std::string sequence);
+  void note_feed(const Database& database, ClientOrigin origin, std::string_view sequence);
 
   /// For the database's admins. Throws Error "bad_request" for too high a limit.
   ClientPage list(const Database& database, ClientQuery query);

@@ -30,8 +30,8 @@ void note_checkpoint(Context& context, SyncClients::Use use, std::string_view id
   context.services().clients.note_checkpoint(context.database(), origin_of(context.request()), use, id, body);
 }
 
-void note_feed(Context& context, std::string sequence) {
-  context.services().clients.note_feed(context.database(), origin_of(context.request()), std::move(sequence));
+void note_feed(Context& context, std::string_view sequence) {
+  context.services().clients.note_feed(context.database(), origin_of(context.request()), sequence);
 }
 
 void add_client_routes(Router& router) {

@@ -13,6 +13,6 @@ inline void note_if_local(Context& context, SyncClients::Use use, const Document
   if (is_local_id(document.id))
     note_checkpoint(context, use, document.id.substr(local_prefix.size()), JsonView::trusted(document.body));
 }
-void note_feed(Context& context, std::string sequence);
+void note_feed(Context& context, std::string_view sequence);
 
 }  // namespace coppice::http

@@ -259,6 +259,19 @@ test('a client that keeps no checkpoint here is known by its reading of the feed
   assert.deepEqual(await clientsOf(db), ['nurse other pull 4']);
 });
 
+test('under access by document, a member is behind only by what they may read', async () => {
+  const [db, member] = await sharedDatabase({
+    document_access: "function (doc) { read('user:' + doc.owner); }",
+  });
+  const owned = (owner, count) => Array.from({ length: count }, () => ({ owner }));
+  await db.save(owned('nurse', 3));
+  await memoryPouch().replicate.from(new PouchDB(member.url));
+  await db.save([...owned('nurse', 2), ...owned('doctor', 4)]);
+  assert.deepEqual(await clientsOf(db), ['nurse pouchdb pull 2']);
+  await expectOk(db.put('/_security', { members: { names: ['doctor'] } }));
+  assert.deepEqual(await clientsOf(db), ['nurse pouchdb pull null']);
+});
+
 test('CouchDB is listed as a client', needsCouchdb, async (t) => {
   const [db, theirs] = [await server.createDatabase(), await couchdb.createDatabase(t)];
   await db.save(numbered(5));

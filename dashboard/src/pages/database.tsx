@@ -86,7 +86,8 @@ export function Database({ db, segments }: { db: string; segments: string[] }) {
       <Heading level="h1" title={db}>
         {info && (
           <span class="muted">
-            {count(info.doc_count, 'document')} · {size(info.sizes.file)}
+            {count(info.doc_count, 'document')}
+            {info.sizes.file > 0 && ` · ${size(info.sizes.file)}`}
           </span>
         )}
       </Heading>

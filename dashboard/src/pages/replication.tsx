@@ -23,9 +23,10 @@ interface Info {
   error?: string;
   revisions_checked?: number;
   docs_written?: number;
-  doc_write_failures?: number;
+
   changes_pending?: number | null;
   refused?: Refusal[];
+  refused_unlisted?: number;
 }
 
 /** An entry of `/_scheduler/jobs`, which has a `history`, or of `/_scheduler/docs`, which has a `state`. */
@@ -72,6 +73,9 @@ const Figure = ({ name, children }: { name: string; children: ComponentChildren 
 
 const known = (value?: number | null) => (typeof value === 'number' ? number(value) : undefined);
 
+/** The list outlasts a restart, and a retry shortens it. The count of failures does neither. */
+const refusedCount = (info: Info | null) => (info?.refused?.length ?? 0) + (info?.refused_unlisted ?? 0);
+
 function Figures({ replication: { info, history, last_updated: ended } }: { replication: Replication }) {
   const rate = useRate(info);
   if (!info || info.error) return null;
@@ -85,7 +89,7 @@ function Figures({ replication: { info, history, last_updated: ended } }: { repl
           <Figure name="Rate">{rate === undefined ? undefined : `${number(Math.ceil(rate))}/s`}</Figure>
         )}
         {history && <Figure name="Backlog">{known(info.changes_pending)}</Figure>}
-        <Figure name="Refused">{known(info.doc_write_failures)}</Figure>
+        <Figure name="Refused">{number(refusedCount(info))}</Figure>
         {ended && (
           <Figure name="Ended">
             <Ago time={ended} />
@@ -122,7 +126,7 @@ function Refusals({ replication: { id, info, history } }: { replication: Replica
   };
   return (
     <details>
-      <summary>{count(refused.length, 'refused document')}</summary>
+      <summary>{count(refusedCount(info), 'refused document')}</summary>
       <Table
         label="Refused documents"
         rows={refused.slice(0, MOST_REFUSALS_SHOWN)}
