@@ -115,7 +115,7 @@ void PeerRecord::add_listed(std::span<const Revisions> revisions) {
 }
 
 uint64_t PeerRecord::withdraw(std::span<const std::string> ids) {
-  if (database_.security()->json()["document_access"].exists()) return 0;
+  if (database_.security()->access_rule()) return 0;
   const std::lock_guard work_lock(work_mutex_);
   std::set<std::string> all = waiting_;
   all.insert(ids.begin(), ids.end());
@@ -156,7 +156,7 @@ void PeerRecord::reinstate(const ChangesPage& page) {
 }
 
 Eviction PeerRecord::evict(const Selector& selector) {
-  if (database_.security()->json()["document_access"].exists())
+  if (database_.security()->access_rule())
     throw bad_request("A database with a `document_access` function keeps its documents for its members.");
   Eviction eviction;
   const Sequence end = database_.store().state().update_seq;

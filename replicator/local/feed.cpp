@@ -52,6 +52,7 @@ ChangesOptions feed_options(const Database& database, const Selection& selection
       .since = std::move(since),
       .style = selection.winning_revs_only ? ChangesStyle::main_only : ChangesStyle::all_docs,
       .filter = changes_filter(database, selection)};
+  options.withdrawals = true;
   return options;
 }
 
@@ -83,7 +84,7 @@ ChangesPage Feed::next(uint64_t most_bytes) {
       arrivals_ ? std::min(most_rows_per_read, database_.store().read().batch_size()) : most_rows_per_read;
   for (size_t reads = 0; reads < most_reads_per_page && rows < page_documents_; ++reads) {
     const size_t fitting = std::clamp<uint64_t>(room / bytes_per_row_, 1, most_rows);
-    const ChangesBatch batch = cursor_.next(std::min(fitting, page_documents_ - rows));
+    ChangesBatch batch = cursor_.next(std::min(fitting, page_documents_ - rows));
     rows += batch.rows.size();
     if (!arrivals_) {
       list(batch, page);
@@ -96,6 +97,8 @@ ChangesPage Feed::next(uint64_t most_bytes) {
       bytes_per_row_ = bytes / batch.rows.size() + 1;
       room -= std::min(room, bytes);
     }
+    // The page ends here, since a later row may cancel one of these.
+    page.withdrawn = std::move(batch.withdrawn);
     if (cursor_.is_caught_up() || room < bytes_per_row_ || !page.withdrawn.empty()) break;
   }
   page.last_seq = to_json(cursor_.last_seq());
@@ -134,7 +137,7 @@ std::vector<RevisionRef> Feed::choose_leaves(const ChangesBatch& batch, ChangesP
   std::vector<RevisionRef> leaves;
   leaves.reserve(batch.rows.size());
   const size_t most_leaves = most_batches_carried * batch.reader->batch_size();
-  const bool is_restricted = false;
+  const bool is_restricted = database_.is_restricted();
   std::vector<bool> echoed;
   for (const Change& row : batch.rows) {
     echoed.clear();

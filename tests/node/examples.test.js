@@ -44,6 +44,23 @@ test('shopping list: three offline edits merge, and no conflict is left', async 
   ]);
 });
 
+test('field app: a worker who moves gets the new clinic, loses the old, and keeps unsent work', async () => {
+  assert.deepEqual(await runExample('field_app.js'), [
+    'Each device pulls its share of one database:',
+    '  north nurse   north-1 north-2',
+    '  south nurse   south-1',
+    '  supervisor    north-1 north-2 south-1',
+    '  worker        north-1 north-2',
+    'The worker edits north-2 offline, moves to the south, and syncs:',
+    '  worker        north-2 south-1',
+    '  Refused, and kept on both sides: north-2',
+    'The supervisor replays the edit, and it reaches the north: seen at home.',
+    'The north nurse evicts closed cases, and fetches one again:',
+    '  north nurse   north-2',
+    '  north nurse   north-1 north-2',
+  ]);
+});
+
 test('hotel inbox: a double booking stays a conflict under a rule, until a person picks', async () => {
   assert.deepEqual(await runExample('hotel_inbox.js'), [
     'room-101 is in the inbox: clash on guest.',
