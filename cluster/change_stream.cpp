@@ -29,14 +29,6 @@ Bson pipeline() {
 
 }  // namespace
 
-ChangeStream::ChangeStream(const Table& table, Connections& connections, Membership& membership,
-                           Cluster::OnChange on_change, Cluster::OnGap on_gap)
-    : table_(table),
-      connections_(connections),
-      membership_(membership),
-      on_change_(std::move(on_change)),
-      on_gap_(std::move(on_gap)) {}
-
 ChangeStream::~ChangeStream() {
   stopping_ = true;
   thread_.join();
@@ -73,7 +65,7 @@ void ChangeStream::follow() {
     } else if (bson_error_t error; mongoc_change_stream_error_document(stream.get(), &error, &document)) {
       throw Failure(error, document);
     }
-    close_gap();
+    report_gap_or_silence();
   }
 }
 
@@ -83,16 +75,21 @@ void ChangeStream::pass_on(const BsonView& event) try {
   connections_.advance(position_);
   const std::string key = Table::key_at(event["documentKey"]["_id"].text(), 0);
   const std::vector<Entry> entries = Entry::all_in(event["fullDocument"]["v"].bytes());
-  if (entries.empty()) return on_change_(key, std::nullopt);
-  on_change_(key, entries.front().bytes.value_or(""));
+  if (entries.empty()) return listener_.on_change(key, std::nullopt);
+  listener_.on_change(key, entries.front().bytes.value_or(""));
 } catch (const Error& error) {
   if (error.name() == "service_unavailable") throw;
   write_log(LogLevel::warning, concat("Word of another node's commit was not passed on: ", error.what()));
   membership_.report_gap();
 }
 
-void ChangeStream::close_gap() try {
-  if (membership_.take_gap()) on_gap_();
+void ChangeStream::report_gap_or_silence() try {
+  if (membership_.take_gap()) listener_.on_gap();
+  // Through mongos, an event waits until every shard has written something later, which may take ten seconds.
+  const auto now = std::chrono::steady_clock::now();
+  if (!table_.is_sharded() || now < next_silence_) return;
+  next_silence_ = now + tuning::silence_interval;
+  listener_.on_silence();
 } catch (const Error& error) {
   write_log(LogLevel::debug, concat("Catching up with the other nodes will be tried again: ", error.what()));
   membership_.report_gap();

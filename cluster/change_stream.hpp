@@ -12,7 +12,8 @@ class ChangeStream : public Cluster::Following {
  public:
   /// It starts at the node's present time.
   ChangeStream(const Table& table, Connections& connections, Membership& membership,
-               Cluster::OnChange on_change, Cluster::OnGap on_gap);
+               Cluster::Listener& listener)
+      : table_(table), connections_(connections), membership_(membership), listener_(listener) {}
   ~ChangeStream() override;
   ChangeStream(const ChangeStream&) = delete;
   ChangeStream& operator=(const ChangeStream&) = delete;
@@ -22,13 +23,13 @@ class ChangeStream : public Cluster::Following {
   /// Until it fails or is stopped. Throws Failure.
   void follow();
   void pass_on(const BsonView& event);
-  void close_gap();
+  void report_gap_or_silence();
 
   const Table& table_;
   Connections& connections_;
   Membership& membership_;
-  const Cluster::OnChange on_change_;
-  const Cluster::OnGap on_gap_;
+  Cluster::Listener& listener_;
+  std::chrono::steady_clock::time_point next_silence_;
   /// Where a new stream would have to start.
   ClusterTime position_ = connections_.now();
   std::atomic<bool> stopping_ = false;

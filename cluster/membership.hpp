@@ -32,7 +32,7 @@ class Membership {
   void add_session(std::string_view id);
   bool has_session(std::string_view id) const;
 
-  /// See Cluster::OnGap.
+  /// See Cluster::Listener::on_gap.
   void report_gap() { has_gap_ = true; }
   bool take_gap() { return has_gap_.exchange(false); }
 

@@ -66,9 +66,8 @@ class MongoDbCluster : public Cluster {
     MongoDbStore(documents_, connections_, transactions_).read_latest(keys, visit);
   }
 
-  std::unique_ptr<Following> follow(OnChange on_change, OnGap on_gap) override {
-    return std::make_unique<ChangeStream>(documents_, connections_, membership_, std::move(on_change),
-                                          std::move(on_gap));
+  std::unique_ptr<Following> follow(Listener& listener) override {
+    return std::make_unique<ChangeStream>(documents_, connections_, membership_, listener);
   }
 
   std::unique_ptr<Claim> claim(std::string_view name, std::string_view note) override {

@@ -65,6 +65,7 @@ class Table {
   Table(Kind kind, Deployment deployment) : kind_(kind), is_sharded_(deployment == Deployment::sharded) {}
 
   const char* collection() const { return kind_ == Kind::documents ? "documents" : "indexes"; }
+  bool is_sharded() const { return is_sharded_; }
   Place place_of(std::string_view key) const;
   RowName piece_of(std::string_view key, uint64_t index) const;
   /// The rows that may hold keys of the range.

@@ -54,5 +54,6 @@ inline constexpr seconds claim_lifetime{6};
 inline constexpr uint64_t beats_between_sweeps = 30;
 /// How long the change stream is waited for at a time, and so how long stopping may take.
 inline constexpr milliseconds stream_wait{250};
+inline constexpr milliseconds silence_interval{500};
 
 }  // namespace coppice::mongodb::tuning

@@ -31,12 +31,20 @@ class Claim {
 /// whatever `read_latest` has found.
 class Cluster {
  public:
-  /// Another node's commit changed a database's counters, an entry of the catalog or a setting of the folder.
-  /// No value means that the key was erased. That of a large setting comes empty.
-  using OnChange = std::function<void(std::string_view key, std::optional<std::string_view> value)>;
-  /// Word of some commits may have been lost, or a node has died with work undone.
-  using OnGap = std::function<void()>;
+  /// Hears of other nodes' commits. All is called on one thread, and may read. If it throws, a gap follows.
+  class Listener {
+   public:
+    /// A database's counters, an entry of the catalog or a setting of the folder has changed, in commit
+    /// order. No value means that the key was erased. That of a large setting comes empty.
+    virtual void on_change(std::string_view key, std::optional<std::string_view> value) = 0;
+    /// Word of some commits may have been lost, or a node has died with work undone.
+    virtual void on_gap() = 0;
+    /// Called now and then where word may take seconds to come.
+    virtual void on_silence() = 0;
 
+   protected:
+    ~Listener() = default;
+  };
   /// Destroying it stops the word.
   struct Following {
     virtual ~Following() = default;
@@ -52,8 +60,7 @@ class Cluster {
   /// acknowledged. From then on, snapshots show all such commits that wrote or locked one of the keys.
   virtual void read_latest(std::span<const std::string> keys,
                            FunctionRef<void(size_t index, std::string_view value)> visit) = 0;
-  /// Both run on one thread of its own, in commit order, and may read. If one throws, a gap follows.
-  [[nodiscard]] virtual std::unique_ptr<Following> follow(OnChange on_change, OnGap on_gap) = 0;
+  [[nodiscard]] virtual std::unique_ptr<Following> follow(Listener& listener) = 0;
 
   /// Null if another node has it. It must not outlive this.
   virtual std::unique_ptr<Claim> claim(std::string_view name, std::string_view note) = 0;

@@ -82,7 +82,9 @@ void Engine::resume_clearing() {
 }
 
 // Word from other nodes uses `state_`, so it must stop before that is destroyed.
-Engine::~Engine() { state_->other_nodes.reset(); }
+Engine::~Engine() {
+  if (other_nodes()) other_nodes()->stop();
+}
 
 Storage& Engine::storage() { return state_->storage; }
 
@@ -173,6 +175,7 @@ std::shared_ptr<DocumentStore> Engine::find_in_cluster(std::string_view name) {
   for (;;) {
     std::shared_ptr<DocumentStore> database = load(name);
     if (!database) return nullptr;
+    other_nodes()->note_opened(*database);
     {
       const std::lock_guard lock(state_->mutex);
       database = state_->databases.emplace(name, database).first->second;

@@ -15,6 +15,8 @@ constexpr uint64_t format_version = 1;
 /// About 20 MB.
 constexpr size_t max_remembered_identities = 100'000;
 constexpr size_t databases_per_read = 500;
+/// Where word is slow, the feeds of this many databases do not wait for it.
+constexpr size_t recent_databases = 200;
 
 std::string identity_key(uint64_t space) { return make_key(space, KeyKind::state, "identity"); }
 
@@ -36,11 +38,11 @@ OtherNodes::OtherNodes(Engine& engine, Cluster& cluster) : engine_(engine), clus
   uuid_ = setting_or(engine, "uuid", random_uuid());
   engine.set_setting(opening_setting, random_uuid());
   read_latest({});
-  following_ =
-      cluster.follow([this](std::string_view key, auto value) { hear(key, value); }, [this] { close_gap(); });
+  following_ = cluster.follow(*this);
 }
 
 void OtherNodes::catch_up(std::span<const std::string_view> databases) {
+  note_use(databases);
   std::vector<std::shared_ptr<DocumentStore>> before(databases.size());
   std::transform(databases.begin(), databases.end(), before.begin(),
                  [&](std::string_view name) { return engine_.find_open(name); });
@@ -55,6 +57,25 @@ void OtherNodes::catch_up(std::span<const std::string_view> databases) {
     if (auto database = engine_.find(databases[index])) to_read.push_back(std::move(database));
   }
   if (!to_read.empty()) read_latest(to_read);
+}
+
+void OtherNodes::note_use(std::span<const std::string_view> databases) {
+  const std::lock_guard lock(mutex_);
+  for (const std::string_view name : databases) {
+    const auto known = std::find(recent_.begin(), recent_.end(), name);
+    if (known != recent_.end()) recent_.erase(known);
+    recent_.emplace_front(name);
+    if (recent_.size() > recent_databases) recent_.pop_back();
+  }
+}
+
+void OtherNodes::on_silence() {
+  std::vector<std::shared_ptr<DocumentStore>> open;
+  std::unique_lock lock(mutex_);
+  for (const std::string& name : recent_) open.push_back(engine_.find_open(name));
+  lock.unlock();
+  std::erase(open, nullptr);
+  read_latest(open);
 }
 
 void OtherNodes::read_latest(Databases databases) {
@@ -106,15 +127,15 @@ void OtherNodes::put_identity(Transaction& transaction, const DatabaseIdentity& 
   transaction.put(identity_key(database.space), bytes + encode_identity(database));
 }
 
-void OtherNodes::hear(std::string_view key, std::optional<std::string_view> value) {
+void OtherNodes::on_change(std::string_view key, std::optional<std::string_view> value) {
   ByteReader reader(key);
   const uint64_t space = reader.ordered();
   const auto kind = static_cast<KeyKind>(reader.byte());
   if (kind == KeyKind::database) return hear_of_catalog(reader.rest(), value);
   if (kind == KeyKind::state && value) return hear_of_commit(space, decode_state(*value));
-  if (kind != KeyKind::setting) return;
   std::unique_lock lock(mutex_);
-  if (!settings_.contains(reader.rest())) return;
+  if (kind == KeyKind::state) opened_at_.erase(space);
+  if (kind != KeyKind::setting || !settings_.contains(reader.rest())) return;
   lock.unlock();
   read_latest({});
   settings_changed_.notify();
@@ -134,8 +155,25 @@ void OtherNodes::hear_of_commit(uint64_t space, const DatabaseState& state) {
   const std::optional<DatabaseIdentity> identity = identity_of(space);
   if (!identity) return;
   const std::shared_ptr<DocumentStore> open = engine_.find_open(identity->name);
-  if (!open) return engine_.storage().announce(*identity, DatabaseEvent::updated);
-  if (open->identity().space == space) open->adopt(state);
+  const bool is_announced = open && open->identity().space == space && open->adopt(state);
+  if (!is_announced && (!open || precedes_opening(space, state)))
+    engine_.storage().announce(*identity, DatabaseEvent::updated);
+}
+
+void OtherNodes::note_opened(const DocumentStore& database) {
+  const uint64_t commit_count = database.state().commit_count;
+  const std::lock_guard lock(mutex_);
+  uint64_t& opened_at = opened_at_[database.identity().space];
+  opened_at = std::max(opened_at, commit_count);
+}
+
+bool OtherNodes::precedes_opening(uint64_t space, const DatabaseState& state) {
+  const std::lock_guard lock(mutex_);
+  const auto opened = opened_at_.find(space);
+  if (opened == opened_at_.end()) return false;
+  if (state.commit_count <= opened->second) return true;
+  opened_at_.erase(opened);
+  return false;
 }
 
 std::optional<DatabaseIdentity> OtherNodes::identity_of(uint64_t space) {
@@ -148,7 +186,7 @@ std::optional<DatabaseIdentity> OtherNodes::identity_of(uint64_t space) {
   return identities_[space] = decode_identity(name, reader.rest());
 }
 
-void OtherNodes::close_gap() {
+void OtherNodes::on_gap() {
   const std::vector<std::shared_ptr<DocumentStore>> open = engine_.open_databases();
   Databases rest = open;
   do {

@@ -72,17 +72,19 @@ std::optional<Authenticator::Candidate> Authenticator::find(std::string_view nam
 
 Response Authenticator::check_password(Context& context, std::string name, std::string password,
                                        OnChecked then) {
+  // It may wait for the store, and many guesses would pass the throttle meanwhile, before any is counted.
+  const std::optional<Candidate> candidate = find(name, context.settings());
   std::string key = Throttle::key_for(context.request().peer(), name);
   const std::chrono::milliseconds delay = throttle_.take_turn(key);
   Attempt attempt{std::move(name), std::move(password), std::move(key), std::move(then)};
-  if (delay.count() == 0) return try_password(context, attempt, PasswordChecker::Lane::ordinary);
+  if (delay.count() == 0) return try_password(context, attempt, candidate, PasswordChecker::Lane::ordinary);
   return Response::after(delay, [this, attempt = std::move(attempt)](Context& later) {
-    return try_password(later, attempt, PasswordChecker::Lane::suspect);
+    return try_password(later, attempt, find(attempt.name, later.settings()), PasswordChecker::Lane::suspect);
   });
 }
 
-Response Authenticator::try_password(Context& context, const Attempt& attempt, PasswordChecker::Lane lane) {
-  const std::optional<Candidate> candidate = find(attempt.name, context.settings());
+Response Authenticator::try_password(Context& context, const Attempt& attempt,
+                                     const std::optional<Candidate>& candidate, PasswordChecker::Lane lane) {
   std::optional<bool> matches = false;
   if (candidate && candidate->hash) {
     matches = checker_.recall(*candidate->hash, attempt.password);

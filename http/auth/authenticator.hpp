@@ -45,7 +45,8 @@ class Authenticator {
   struct Attempt;
 
   std::optional<Candidate> find(std::string_view name, const ServerSettings& settings);
-  Response try_password(Context& context, const Attempt& attempt, PasswordChecker::Lane lane);
+  Response try_password(Context& context, const Attempt& attempt, const std::optional<Candidate>& candidate,
+                        PasswordChecker::Lane lane);
   Response conclude(Context& context, const Attempt& attempt, const Login* login);
 
   Folder& folder_;
