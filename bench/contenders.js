@@ -31,7 +31,8 @@ function tlsConfig(port) {
 /** @param {Options} options @returns {Promise<Contender>} */
 export async function coppice(options) {
   const tlsPort = await freePort();
-  const mongodb = options.store === 'mongodb' ? await startReplicaSet(tempFolder(), { cacheGb: 2 }) : undefined;
+  const mongodb =
+    options.store === 'mongodb' ? await startReplicaSet(tempFolder(), { cacheGb: 2 }) : undefined;
   const storeUrl = mongodb?.url ?? options.store;
   const store = () => storeUrl && newStore(storeUrl);
   const server = await startServer({ config: tlsConfig(tlsPort), store: store() });

@@ -78,5 +78,9 @@ export function report(results, { rounds, couchdb, second, store }) {
       results.filter((result) => heading(result) === title).map((result) => row(result, store)),
     ),
   ]);
-  return [`Medians of ${rounds}, on ${machine}${store ? ', with Coppice on MongoDB' : ''}.${caveat}`, ...sections, ...growth(results)].join('\n\n');
+  return [
+    `Medians of ${rounds}, on ${machine}${store ? ', with Coppice on MongoDB' : ''}.${caveat}`,
+    ...sections,
+    ...growth(results),
+  ].join('\n\n');
 }

@@ -132,8 +132,14 @@ Subscription DocumentStore::watch(const Principals& principals, std::function<vo
 std::vector<WriteResult> DocumentStore::write(std::vector<Document> documents, WriteMode mode,
                                               WriteOptions options) {
   PendingWrite pending(std::move(documents), mode, std::move(options), *storage_.blobs);
-  if (storage_.is_shared()) pending.keep_originals();
-  storage_.committer.run(job([&](DatabaseTransaction& transaction) { pending.apply(transaction); }));
+  const auto commit = [&] {
+    storage_.committer.run(job([&](DatabaseTransaction& transaction) { pending.apply(transaction); }));
+  };
+  if (storage_.is_shared()) {
+    for (pending.keep_originals(); pending.next_part();) commit();
+  } else {
+    commit();
+  }
   return pending.take_results();
 }
 

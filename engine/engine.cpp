@@ -203,6 +203,8 @@ void Engine::remove(std::string_view name) {
     std::string bytes;
     if (!transaction.get(catalog_key(name), bytes)) throw missing_database();
     const DatabaseIdentity identity = decode_identity(name, bytes);
+    // Taken first, it has a chance between the commits of a busy database.
+    transaction.get_and_lock(make_key(identity.space, KeyKind::state), bytes);
     transaction.erase(catalog_key(name));
     log_deletion(transaction, name);
     transaction.erase(make_key(identity.space, KeyKind::state));

@@ -11,6 +11,18 @@
 namespace coppice {
 namespace {
 
+/// MongoDB holds a transaction in its cache, which may be as small as 256 MB, and ends it after a minute.
+constexpr size_t max_part_documents = 10'000;
+constexpr uint64_t max_part_bytes = uint64_t{16} << 20;
+
+uint64_t bytes_in_commit(const Document& document) {
+  uint64_t bytes = document.id.size() + document.body.size() + document.revs.size() * sizeof(RevId);
+  for (const Attachment& attachment : document.attachments) {
+    if (attachment.content && attachment.length <= max_inline_attachment_bytes) bytes += attachment.length;
+  }
+  return bytes;
+}
+
 Error conflict_over(const std::string& id) { return {"conflict", update_conflict().reason(), id}; }
 
 Error missing_stub(const Document& document, const Attachment& stub) {
@@ -80,10 +92,7 @@ PendingWrite::PendingWrite(std::vector<Document> documents, WriteMode mode, Writ
       mode_(mode),
       options_(std::move(options)),
       entries_(documents_.size()) {
-  std::vector<std::pair<std::string_view, uint32_t>> by_id;
-  by_id.reserve(documents_.size());
-  for (uint32_t index = 0; index < documents_.size(); ++index) {
-    Document& document = documents_[index];
+  for (Document& document : documents_) {
     check_document_id(document.id);
     if (is_local_id(document.id)) continue;
     if (mode_ == WriteMode::replicate && document.revs.empty()) {
@@ -97,9 +106,18 @@ PendingWrite::PendingWrite(std::vector<Document> documents, WriteMode mode, Writ
       throw bad_request(concat("The history of ", document.id, " skips a generation."));
     }
     for (Attachment& attachment : document.attachments) prepare_attachment(attachment, blobs, staged_);
-    by_id.emplace_back(document.id, index);
   }
+  index_ids();
+}
 
+void PendingWrite::index_ids() {
+  std::vector<std::pair<std::string_view, uint32_t>> by_id;
+  by_id.reserve(end_ - first_);
+  for (size_t index = first_; index < end_; ++index) {
+    if (!is_local_id(documents_[index].id))
+      by_id.emplace_back(documents_[index].id, static_cast<uint32_t>(index));
+  }
+  ids_.clear();
   for (const ExpectedState& expected : options_.expected) by_id.emplace_back(expected.id, UINT32_MAX);
   std::sort(by_id.begin(), by_id.end());
   for (const auto& [id, index] : by_id) {
@@ -149,11 +167,25 @@ void PendingWrite::keep_originals() {
 }
 
 void PendingWrite::restore_originals() {
-  for (size_t index = 0; index < originals_.size(); ++index) {
+  for (size_t index = first_; index < std::min(end_, originals_.size()); ++index) {
     documents_[index].revs = originals_[index].revs;
     documents_[index].attachments = originals_[index].attachments;
     entries_[index] = {.id_index = entries_[index].id_index};
   }
+}
+
+bool PendingWrite::next_part() {
+  const bool is_first = !std::exchange(is_in_parts_, true);
+  if (!is_first && end_ == documents_.size()) return false;
+  if (options_.all_or_nothing || !options_.expected.empty()) return true;
+  first_ = end_ = is_first ? 0 : end_;
+  for (uint64_t bytes = 0; end_ < documents_.size(); bytes += bytes_in_commit(documents_[end_++])) {
+    const bool is_full = bytes >= max_part_bytes || end_ - first_ >= max_part_documents;
+    // A document's leaves come one after another, and must be committed together.
+    if (is_full && documents_[end_].id != documents_[end_ - 1].id) break;
+  }
+  if (end_ - first_ < documents_.size()) index_ids();
+  return true;
 }
 
 void PendingWrite::apply(DatabaseTransaction& transaction) {
@@ -161,7 +193,7 @@ void PendingWrite::apply(DatabaseTransaction& transaction) {
   std::vector<OpenDocument> stored = transaction.open(ids_);
   const std::vector<bool> unexpected = find_unexpected(stored);
   const AccessGate gate(options_.access, transaction.state(), stored);
-  for (size_t index = 0; index < documents_.size(); ++index) {
+  for (size_t index = first_; index < end_; ++index) {
     Document& document = documents_[index];
     Entry& entry = entries_[index];
     if (is_local_id(document.id)) {
@@ -187,7 +219,7 @@ void PendingWrite::apply(DatabaseTransaction& transaction) {
     document.record.tree = {};
   }
   transaction.erase_bodies(stemmed_bodies);
-  for (size_t index = 0; index < documents_.size(); ++index) {
+  for (size_t index = first_; index < end_; ++index) {
     entries_[index].in_conflict = !is_local_id(documents_[index].id) && in_conflict[entries_[index].id_index];
   }
 }

@@ -20,6 +20,9 @@ class PendingWrite {
 
   /// Lets `apply` run more than once, as a job in a shared store may.
   void keep_originals();
+  /// For a store whose transactions are bounded: confines `apply` to the first documents that fit in one, or
+  /// else to the next. False once all have had their turn.
+  bool next_part();
   void apply(DatabaseTransaction& transaction);
   std::vector<WriteResult> take_results();
 
@@ -40,6 +43,7 @@ class PendingWrite {
     std::vector<Attachment> attachments;
   };
 
+  void index_ids();
   void restore_originals();
   /// For each of ids_, whether it is no longer as expected.
   std::vector<bool> find_unexpected(std::span<const OpenDocument> stored) const;
@@ -63,6 +67,10 @@ class PendingWrite {
   std::vector<std::string_view> ids_;
   std::vector<Entry> entries_;
   std::vector<Original> originals_;
+  /// The documents that `apply` writes.
+  size_t first_ = 0;
+  size_t end_ = documents_.size();
+  bool is_in_parts_ = false;
 };
 
 }  // namespace coppice

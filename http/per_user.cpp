@@ -9,6 +9,7 @@ namespace coppice::http {
 namespace {
 
 constexpr size_t batch_size = 100;
+constexpr std::chrono::seconds pause_while_unavailable{2};
 
 enum class Access { grant, revoke };
 
@@ -60,12 +61,21 @@ void PerUserDatabases::on_config_changed() {
   if (enabled_) schedule();
 }
 
-void PerUserDatabases::schedule() {
-  if (!scheduled_.exchange(true)) worker_.post([this] { catch_up(); });
+void PerUserDatabases::schedule(std::chrono::milliseconds delay) {
+  if (!scheduled_.exchange(true)) worker_.post([this] { catch_up(); }, delay);
 }
 
 void PerUserDatabases::catch_up() {
   scheduled_ = false;
+  try {
+    follow_users();
+  } catch (const Error& error) {
+    if (error.name() != "service_unavailable") throw;
+    schedule(pause_while_unavailable);
+  }
+}
+
+void PerUserDatabases::follow_users() {
   const std::optional<Database> users = folder_.find(folder_.settings()->users_database);
   if (!users) return;
   const std::string& instance = users->store().identity().instance;
@@ -74,15 +84,19 @@ void PerUserDatabases::catch_up() {
     const std::vector<DocumentHead> heads = users->store().read().changes(done_, batch_size);
     if (heads.empty()) return;
     for (const DocumentHead& head : heads) {
+      if (head.id.starts_with(user_id_prefix)) follow_user(head);
       done_ = head.sequence;
-      if (!head.id.starts_with(user_id_prefix)) continue;
-      const std::string name = head.id.substr(user_id_prefix.size());
-      try {
-        head.winner().deleted ? withdraw_from(name) : provide_for(name);
-      } catch (const Error& error) {
-        write_log(LogLevel::error, concat("Cannot update the database of user ", name, ": ", error.what()));
-      }
     }
+  }
+}
+
+void PerUserDatabases::follow_user(const DocumentHead& head) {
+  const std::string name = head.id.substr(user_id_prefix.size());
+  try {
+    head.winner().deleted ? withdraw_from(name) : provide_for(name);
+  } catch (const Error& error) {
+    if (error.name() == "service_unavailable") throw;
+    write_log(LogLevel::error, concat("Cannot update the database of user ", name, ": ", error.what()));
   }
 }
 

@@ -5,7 +5,7 @@
 
 #include "database/folder.hpp"
 #include "http/config.hpp"
-#include "support/thread_pool.hpp"
+#include "support/background_queue.hpp"
 
 namespace coppice::http {
 
@@ -19,8 +19,10 @@ class PerUserDatabases {
 
  private:
   void on_config_changed();
-  void schedule();
+  void schedule(std::chrono::milliseconds delay = {});
   void catch_up();
+  void follow_users();
+  void follow_user(const DocumentHead& head);
   void provide_for(const std::string& name);
   void withdraw_from(const std::string& name);
   std::string database_of(std::string_view name) const;
@@ -32,7 +34,7 @@ class PerUserDatabases {
   /// How far the worker has read, and in which users database.
   std::string instance_;
   Sequence done_ = 0;
-  ThreadPool worker_{1};
+  BackgroundQueue worker_;
   Subscription watching_config_;
   Subscription watching_users_;
 };

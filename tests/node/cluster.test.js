@@ -201,6 +201,41 @@ describe('a cluster', { skip: process.env.MONGODB_URL ? false : 'MONGODB_URL is 
     assert.deepEqual(part.bytes, bytes.subarray(1048570, 1048581));
   });
 
+  test('a write that is too large for one transaction is saved in order, with its own conflicts', async () => {
+    const [here, there] = await createDatabase();
+    const docs = [...range(10_000).map((n) => ({ _id: `d${n}` })), { _id: 'last' }, { _id: 'd7' }];
+    const rows = await expectOk(here.post('/_bulk_docs', { docs }));
+    assert.deepEqual(
+      rows.filter((row) => !row.ok),
+      [{ id: 'd7', error: 'conflict', reason: 'Document update conflict.' }],
+    );
+    const { results } = await there.read('/_changes', { descending: true, limit: 2 });
+    assert.deepEqual(
+      results.map(({ id, seq }) => [id, parseInt(seq)]),
+      [
+        ['last', 10_001],
+        ['d9999', 10_000],
+      ],
+    );
+  });
+
+  test('members follow what they may see, whichever node wrote it', async () => {
+    const [here, there] = await createDatabase();
+    const name = freshName('nurse');
+    await expectOk(
+      one.put(`/_users/org.couchdb.user:${name}`, { type: 'user', name, roles: [], password: 'p' }),
+    );
+    await here.save([{ _id: 'early', owner: name }, { _id: 'hidden' }]);
+    const document_access = 'function (doc) { write("user:" + doc.owner); }';
+    await expectOk(there.put('/_security', { members: { names: [name] }, document_access }));
+    const feed = await there.as(name, 'p').stream('GET', '/_changes?feed=continuous&heartbeat=60000');
+    assert.equal((await feed.json()).id, 'early');
+    await here.save([{ _id: 'hidden too' }, { _id: 'late', owner: name }]);
+    assert.equal((await feed.json()).id, 'late');
+    feed.close();
+    assertError(await here.as(name, 'p').get('/hidden'), 404, 'not_found');
+  });
+
   test('both nodes may build one view under writes', async () => {
     const dbs = await createDatabase();
     const padded = {

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 
-import { COPPICE_BIN, assertError, runCli, startServer, tempFolder } from './harness.js';
+import { COPPICE_BIN, assertError, needsFolder, runCli, startServer, tempFolder } from './harness.js';
 import { cli, cliJson, exported, file, load, testEverywhere } from './harness/commands.js';
 
 const server = await startServer({ config: '[chttpd_auth]\niterations = 10\n' });
@@ -220,7 +220,7 @@ test('only import and --create make a folder or a database', async () => {
   assert.equal((await remote.get()).status, 404);
 });
 
-test('a folder that a server holds gives the URL to use', async () => {
+test('a folder that a server holds gives the URL to use', needsFolder, async () => {
   for (const [command, ...rest] of [...READERS, ['import']]) {
     const { stderr } = await assertFails([command, `${server.data}#a/b`, ...rest], 1, /in use by the server/);
     assert.ok(stderr.includes(`Use ${server.origin}/a%2Fb instead.`), stderr);

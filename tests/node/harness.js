@@ -12,6 +12,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 import { Client } from './harness/client.js';
+import { onMongodb } from './harness/program.js';
 
 export { Client, Database, Stream, expectOk, freshName } from './harness/client.js';
 export {
@@ -20,7 +21,6 @@ export {
   SANITIZED,
   Server,
   newStore,
-  onMongodb,
   runCli,
   spawnCli,
   startServer,
@@ -32,6 +32,9 @@ export const couchdb = process.env.COUCHDB_URL ? new Client(process.env.COUCHDB_
 
 /** Options for a test that uses `couchdb`: `test('…', needsCouchdb, async (t) => …)`. */
 export const needsCouchdb = { skip: couchdb ? false : 'COUCHDB_URL is not set' };
+
+/** Options for a test that uses a server's `data`. */
+export const needsFolder = { skip: onMongodb && 'a node of a cluster has no data folder' };
 
 /**
  * Calls `check` until it neither throws nor returns `false`, and returns its result.

@@ -7,6 +7,7 @@ import {
   eventually,
   expectOk,
   needsCouchdb,
+  needsFolder,
   runCli,
   spawnCli,
   startServer,
@@ -177,7 +178,7 @@ test('a live mirror follows documents, databases and settings, through a restart
   assert.equal((await run.finished).code, 0);
 });
 
-test('mistakes are named, and leave nothing behind', async () => {
+test('mistakes are named, and leave nothing behind', needsFolder, async () => {
   const server = await newServer();
   const db = await server.createDatabase();
   for (const [args, status, message] of [

@@ -3,14 +3,22 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { assertError, eventually, expectOk, runCli, startServer, tempFolder } from './harness.js';
+import {
+  assertError,
+  eventually,
+  expectOk,
+  needsFolder,
+  runCli,
+  startServer,
+  tempFolder,
+} from './harness.js';
 
 const server = await startServer({ config: '; A comment\n[app]\ncolour = green ; and another\nsize=3\n' });
 const config = '/_node/_local/_config';
 /** @param {string} path @param {Record<string, unknown>} [query] */
 const read = (path, query) => expectOk(server.get(path, { query }));
 
-test('the program explains itself, and says why it cannot start', async () => {
+test('the program explains itself, and says why it cannot start', needsFolder, async () => {
   assert.match((await runCli([])).stdout, /serve/);
   const broken = join(tempFolder(), 'broken.ini');
   writeFileSync(broken, '[chttpd]\nnonsense\n');

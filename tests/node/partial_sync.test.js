@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { cpSync, rmSync } from 'node:fs';
 import { test } from 'node:test';
 
-import { couchdb, expectOk, needsCouchdb, runCli, startServer, tempFolder } from './harness.js';
+import { couchdb, expectOk, needsCouchdb, needsFolder, runCli, startServer, tempFolder } from './harness.js';
 import { cli, cliJson, exported, load } from './harness/commands.js';
 import { edit, idsOf, numbered } from './harness/replication.js';
 
@@ -117,26 +117,30 @@ test('an evicted document that gets a conflict comes back with the side that thi
   assert.equal((await runCli(['diff', device, db.url])).code, 0);
 });
 
-test('a peer that is seen to have been restored is no longer trusted with what it lost', async () => {
-  const hub = await startServer();
-  const db = await hub.createDatabase();
-  const [device, backup] = [`${tempFolder()}#db`, tempFolder()];
-  await hub.stop();
-  cpSync(hub.data, backup, { recursive: true });
-  await hub.start();
-  await db.save([{ _id: 'theirs' }]);
-  await load(device, [{ _id: 'mine' }]);
-  await cli(['sync', device, db.url]);
+test(
+  'a peer that is seen to have been restored is no longer trusted with what it lost',
+  needsFolder,
+  async () => {
+    const hub = await startServer();
+    const db = await hub.createDatabase();
+    const [device, backup] = [`${tempFolder()}#db`, tempFolder()];
+    await hub.stop();
+    cpSync(hub.data, backup, { recursive: true });
+    await hub.start();
+    await db.save([{ _id: 'theirs' }]);
+    await load(device, [{ _id: 'mine' }]);
+    await cli(['sync', device, db.url]);
 
-  await hub.stop();
-  rmSync(hub.data, { recursive: true });
-  cpSync(backup, hub.data, { recursive: true });
-  await hub.start();
-  await cli(['replicate', db.url, device]);
-  assert.deepEqual(await evict(device, db.url), [0, 2]);
-  await cli(['sync', device, db.url]);
-  await hub.restart();
-  await cli(['sync', device, db.url]);
-  await hub.stop();
-  assert.deepEqual(await evict(device, db.url), [2, 0]);
-});
+    await hub.stop();
+    rmSync(hub.data, { recursive: true });
+    cpSync(backup, hub.data, { recursive: true });
+    await hub.start();
+    await cli(['replicate', db.url, device]);
+    assert.deepEqual(await evict(device, db.url), [0, 2]);
+    await cli(['sync', device, db.url]);
+    await hub.restart();
+    await cli(['sync', device, db.url]);
+    await hub.stop();
+    assert.deepEqual(await evict(device, db.url), [2, 0]);
+  },
+);

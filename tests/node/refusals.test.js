@@ -9,6 +9,7 @@ import {
   eventually,
   expectOk,
   needsCouchdb,
+  needsFolder,
   runCli,
   startServer,
   tempFolder,
@@ -150,7 +151,7 @@ test("a member's refused revisions are kept whole, for admins alone to read and 
   assert.deepEqual(await db.read('/_rejected'), { total_rows: 0, rows: [], next: null });
 });
 
-test('rejected revisions are paged, narrowed and discarded, and outlast a restart', async () => {
+test('rejected revisions are paged, narrowed and discarded, and outlast a restart', needsFolder, async () => {
   const own = await startServer({ config: '[chttpd_auth]\niterations = 10\n' });
   const { db, name, member } = await guarded(own);
   await push(

@@ -4,7 +4,15 @@ import { randomBytes } from 'node:crypto';
 import { cpSync, rmSync } from 'node:fs';
 import { describe, test } from 'node:test';
 
-import { couchdb, eventually, expectOk, needsCouchdb, startServer, tempFolder } from './harness.js';
+import {
+  couchdb,
+  eventually,
+  expectOk,
+  needsCouchdb,
+  needsFolder,
+  startServer,
+  tempFolder,
+} from './harness.js';
 import { countingProxy } from './harness/proxies.js';
 import {
   addMember,
@@ -143,33 +151,37 @@ for (const stream of [true, false]) {
     /** @param {{url: string} | string} db */
     const remote = (db) => ({ url: typeof db === 'string' ? db : db.url, stream });
 
-    test('a peer restored from a backup gets back what it lost, and its new edits are not skipped', async () => {
-      const restored = await startServer();
-      const [here, there] = [await server.createDatabase(), await restored.createDatabase()];
-      const sync = async () => {
-        await replicate({ source: remote(there), target: here.name });
-        await replicate({ source: here.name, target: remote(there) });
-      };
-      await Promise.all([here.save(numbered(3, 'here')), there.save(numbered(3, 'there'))]);
-      await sync();
-      const backup = tempFolder();
-      await restored.stop();
-      cpSync(restored.data, backup, { recursive: true });
-      await restored.start();
-      await Promise.all([here.save(numbered(3, 'ours')), there.save(numbered(3, 'theirs'))]);
-      await sync();
+    test(
+      'a peer restored from a backup gets back what it lost, and its new edits are not skipped',
+      needsFolder,
+      async () => {
+        const restored = await startServer();
+        const [here, there] = [await server.createDatabase(), await restored.createDatabase()];
+        const sync = async () => {
+          await replicate({ source: remote(there), target: here.name });
+          await replicate({ source: here.name, target: remote(there) });
+        };
+        await Promise.all([here.save(numbered(3, 'here')), there.save(numbered(3, 'there'))]);
+        await sync();
+        const backup = tempFolder();
+        await restored.stop();
+        cpSync(restored.data, backup, { recursive: true });
+        await restored.start();
+        await Promise.all([here.save(numbered(3, 'ours')), there.save(numbered(3, 'theirs'))]);
+        await sync();
 
-      await restored.stop();
-      rmSync(restored.data, { recursive: true });
-      cpSync(backup, restored.data, { recursive: true });
-      await restored.start();
-      // These take the sequences that the lost documents had.
-      await there.save(numbered(8, 'since'));
-      await sync();
-      assert.equal((await idsOf(there)).length, 20);
-      await assertSameContents(there, here);
-      await restored.stop();
-    });
+        await restored.stop();
+        rmSync(restored.data, { recursive: true });
+        cpSync(backup, restored.data, { recursive: true });
+        await restored.start();
+        // These take the sequences that the lost documents had.
+        await there.save(numbered(8, 'since'));
+        await sync();
+        assert.equal((await idsOf(there)).length, 20);
+        await assertSameContents(there, here);
+        await restored.stop();
+      },
+    );
 
     test('a live replication notices a target that was recreated under it', async (t) => {
       const [source, target] = [await server.createDatabase(), await peer.createDatabase()];

@@ -6,7 +6,15 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 
-import { assertError, eventually, runCli, spawnCli, startServer, tempFolder } from './harness.js';
+import {
+  assertError,
+  eventually,
+  needsFolder,
+  runCli,
+  spawnCli,
+  startServer,
+  tempFolder,
+} from './harness.js';
 import { faultyProxy, tlsProxy } from './harness/proxies.js';
 import { assertSameContents, fillWithHardCases, idsOf, numbered } from './harness/replication.js';
 
@@ -69,7 +77,7 @@ test('a refused document is named, and fails the command', async () => {
   assert.match(stderr, /"doc-1" 1-\w+ was not copied to .*: forbidden: odd/);
 });
 
-test('failures name their cause, keep passwords out, and leave no folder behind', async () => {
+test('failures name their cause, keep passwords out, and leave no folder behind', needsFolder, async () => {
   const db = await server.createDatabase();
   const nowhere = join(tempFolder(), 'nowhere');
   /** @type {[string[], RegExp][]} */

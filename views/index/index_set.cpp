@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <thread>
 
 #include "engine/cluster.hpp"
 #include "support/error.hpp"
@@ -10,6 +11,7 @@
 #include "support/text.hpp"
 #include "views/index/follower.hpp"
 #include "views/index/index.hpp"
+#include "views/index/tuning.hpp"
 #include "views/index/update_queue.hpp"
 
 namespace coppice {
@@ -142,6 +144,9 @@ struct IndexSet::State {
       // A query that is waiting for the index is doing the work already.
       if (update_unasked(*index, *database, *definition) && !index->task() &&
           index->info().waiting_clients == 0) {
+        // In a cluster, it may be another node's turn.
+        if (resources.cluster != nullptr)
+          std::this_thread::sleep_for(index_tuning::longest_pause_for_other_node);
         update_soon(index, database, definition);
       }
     });

@@ -13,7 +13,7 @@ uint64_t IndexState::bytes() const {
 
 std::string IndexState::encode() const {
   std::string out;
-  for (const uint64_t counter : {number, sequence, purge_seq, next_page, lineage.sequence})
+  for (const uint64_t counter : {number, sequence, whole_at, purge_seq, next_page, lineage.sequence})
     put_varint(out, counter);
   for (const std::string* text : {&instance, &collator, &keys_root, &lineage.era}) put_sized(out, *text);
   for (const std::string& root : view_roots) put_sized(out, root);
@@ -23,8 +23,8 @@ std::string IndexState::encode() const {
 IndexState IndexState::decode(std::string_view encoded) {
   ByteReader reader(encoded);
   IndexState state;
-  for (uint64_t* counter :
-       {&state.number, &state.sequence, &state.purge_seq, &state.next_page, &state.lineage.sequence}) {
+  for (uint64_t* counter : {&state.number, &state.sequence, &state.whole_at, &state.purge_seq,
+                            &state.next_page, &state.lineage.sequence}) {
     *counter = reader.varint();
   }
   for (std::string* text : {&state.instance, &state.collator, &state.keys_root, &state.lineage.era}) {

@@ -18,7 +18,7 @@ struct IndexState {
   std::string collator;
 
   Sequence sequence = 0;
-  /// The last `sequence` at which it had caught up, or 0: this is not stored. Between two of those, a
+  /// The last `sequence` at which it had caught up, or 0. Between two of those, a
   /// document that changed twice may still have its oldest rows.
   Sequence whole_at = 0;
   uint64_t purge_seq = 0;

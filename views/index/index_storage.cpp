@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::string_view format_key = "f";
 /// Change it with the layout of pages, records, sort keys or summaries.
-constexpr std::string_view format_version = "1";
+constexpr std::string_view format_version = "2";
 constexpr char state_tag = 's';
 constexpr char page_tag = 'p';
 constexpr char discarded_tag = 'd';

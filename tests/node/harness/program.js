@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -110,6 +110,7 @@ export class Server extends Client {
     this.data = data ?? tempFolder();
     this.#args = ['serve', ...(store ? ['--store', store] : ['--data', this.data]), ...args];
     this.#env = { COPPICE_USER: ADMIN.name, COPPICE_PASSWORD: ADMIN.password, ...env };
+    if (store) this.#env.TMPDIR = mkdirSync(join(this.data, 'spool'), { recursive: true });
     if (config !== undefined) {
       this.configFile = join(tempFolder(), 'coppice.ini');
       writeFileSync(this.configFile, config);
