@@ -110,7 +110,7 @@ std::vector<WriteChecks::Refusal> WriteChecks::run(std::vector<Document>& docume
     if (is_design_id(documents[index].id))
       record_refusal(errors[index], [&] { check_design(documents[index]); });
   }
-  check_access(documents, errors);
+  if (mode_ == WriteMode::replicate || system_rules_ || !validators_.empty()) check_access(documents, errors);
   if (system_rules_ || !validators_.empty() ||
       (mode_ == WriteMode::edit && names_parent_in_new_database(database_, documents)))
     check_against_past(documents, errors);
@@ -187,8 +187,8 @@ void WriteChecks::check_design(const Document& document) const {
   database_.folder().scripts().check(design);
 }
 
-// The commit checks again. This keeps a hidden document from validation functions, whose refusals could tell
-// of it.
+// The commit has the last word. This keeps a hidden document from validation functions, whose refusals could
+// tell of it, and lets a refused replicated revision be kept.
 void WriteChecks::check_access(std::span<const Document> documents,
                                std::span<std::optional<Error>> errors) const {
   const ReadFilter filter(database_);

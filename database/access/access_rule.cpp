@@ -12,6 +12,8 @@ namespace {
 
 // Each costs a row in the index at every change. A larger group is what a role is for.
 constexpr size_t max_principals_per_revision = 10'000;
+// Each row has the document's id too.
+constexpr size_t max_id_bytes_per_revision = size_t{1} << 20;
 // Longer than any user's id can be in practice, and short enough for a key.
 constexpr size_t max_principal_bytes = 1024;
 // Every member's sequence carries it. Only admins choose functions, so it need not resist an attack.
@@ -96,9 +98,11 @@ Audience Labeller::audience_of(Document& document) {
   }
   audience.readers.insert(audience.readers.end(), audience.writers.begin(), audience.writers.end());
   put_in_order(audience.readers);
-  if (audience.readers.size() <= max_principals_per_revision) return audience;
-  write_log(LogLevel::warning, concat("document_access names more than ", max_principals_per_revision,
-                                      " users and roles for ", document.id, ", so only admins have access."));
+  const size_t rows = audience.readers.size();
+  if (rows <= max_principals_per_revision && rows * document.id.size() <= max_id_bytes_per_revision)
+    return audience;
+  write_log(LogLevel::warning,
+            concat("Only admins have access to ", document.id, ": it names too many users and roles."));
   return {};
 }
 

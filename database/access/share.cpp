@@ -192,6 +192,7 @@ std::shared_ptr<const Share> ShareCache::find(const std::string& key) {
 
 void ShareCache::keep(const std::string& key, std::shared_ptr<const Share> share) {
   const size_t bytes = key.size() + bytes_of(*share);
+  if (bytes > max_cached_bytes) return;
   // Declared before the lock, to be destroyed after it is released.
   std::list<Kept> dropped;
   const std::lock_guard lock(mutex_);

@@ -12,6 +12,9 @@ namespace {
 constexpr size_t max_ended_tenures_per_principal = 4;
 // As many as one revision can name.
 constexpr size_t max_ended_tenures = 10'000;
+// Every change writes all of a document's labels again, so those of old revisions must not pile up until the
+// next compaction.
+constexpr size_t max_names_of_older_revisions = 20'000;
 
 bool overlap(const Principals& named, const Principals& held) {
   const bool named_is_shorter = named.size() < held.size();
@@ -56,6 +59,24 @@ class DecidingLeaves {
   bool is_deleted_;
   std::vector<const Principals*> readers_;
 };
+
+/// Leaves the oldest revisions that are not leaves to admins.
+void blank_oldest(std::vector<AccessLabel>& labels, const RevTree& tree) {
+  std::vector<Sequence> leaves;
+  for (const RevTree::Node& node : tree.nodes()) {
+    if (node.leaf) leaves.push_back(node.revision.body);
+  }
+  std::sort(leaves.begin(), leaves.end());
+  size_t names = 0;
+  Sequence next_from = UINT64_MAX;
+  for (auto label = labels.rbegin(); label != labels.rend(); ++label) {
+    const auto leaf = std::lower_bound(leaves.begin(), leaves.end(), label->from);
+    const Sequence end = std::exchange(next_from, label->from);
+    if (leaf != leaves.end() && *leaf < end) continue;
+    names += label->audience.readers.size();
+    if (names > max_names_of_older_revisions) label->audience = {};
+  }
+}
 
 /// False if it had to drop the last word on some principal.
 bool drop_oldest_ended(std::vector<Tenure>& tenures) {
@@ -154,6 +175,7 @@ void DocumentAccess::label(Sequence body, Audience audience) {
 
 void DocumentAccess::trim(const RevTree& tree) {
   if (labels.size() < 2) return;
+  blank_oldest(labels, tree);
   std::vector<Sequence> bodies;
   for (const RevTree::Node& node : tree.nodes()) bodies.push_back(node.revision.body);
   std::sort(bodies.begin(), bodies.end());

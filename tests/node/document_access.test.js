@@ -106,6 +106,20 @@ test('a missing field gives nothing to a user named undefined', async () => {
   assertError(await (await createMember([], server, 'undefined')).in(db).get('/a'), 404, 'not_found');
 });
 
+test('a revision may name 10,000, and old ones that name many do not pile up', async () => {
+  const nurse = await createMember();
+  const db = await createDatabase([], 'function (doc) { read(doc.readers); }');
+  const revs = [];
+  for (const count of [9997, 9998, 9999, 10_000]) {
+    const readers = ['*', ...Array.from({ length: count - 1 }, (_, number) => `user:${number}`)];
+    revs.push((await db.save([{ _id: 'a', _rev: revs.at(-1), readers }]))[0].rev);
+    if (count === 10_000) await db.save([{ _id: 'b', readers: [...readers, 'user:last'] }]);
+  }
+  const status = async (/** @type {string} */ path) => (await nurse.in(db).head(path)).status;
+  assert.deepEqual(await Promise.all(revs.map((rev) => status(`/a?rev=${rev}`))), [404, 200, 200, 200]);
+  assert.equal(await status('/b'), 404);
+});
+
 test('validation is not shown a hidden document, and a stub takes nothing from a hidden revision', async () => {
   const clerk = await createMember();
   const _attachments = { scan: { data: btoa('private') } };

@@ -146,8 +146,8 @@ async function checkEveryRoute(model, member, real) {
         (all, name) => /** @type {Record<string, string>} */ ({ ...PARAMETERS, ddoc })[name] ?? all,
       );
     const send = sender(route.pattern.startsWith('/{db}') ? db : server.as(member.name, 'pw'));
-    await CHECKS[routeName(route)]?.({
-      ...{ method, path, db, twin, documents, locked, send },
+    await CHECKS[routeName(route)]({
+      ...{ method, path, db, twin, documents, locked, send, admin: server },
       async same(path, options) {
         const replies = await Promise.all([send(method, path, options), twin.request(method, path, options)]);
         const [ours, theirs] = replies.map(({ status, text }) => [

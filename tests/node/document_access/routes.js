@@ -4,7 +4,6 @@
 // function and holds only what the model lets that member see. The two replies must agree.
 import assert from 'node:assert/strict';
 
-import { tempFolder } from '../harness.js';
 import { cli } from '../harness/commands.js';
 
 /** @typedef {import('../harness/client.js').RequestOptions} RequestOptions */
@@ -14,6 +13,7 @@ import { cli } from '../harness/commands.js';
  * @property {string} path The pattern, below the database if it names one, with all but `{docid}` and `{id}` filled in.
  * @property {import('../harness.js').Database} db As the member.
  * @property {import('../harness.js').Database} twin
+ * @property {import('../harness.js').Client} admin The server.
  * @property {{id: string, revs: string[]}[]} documents All of them, hidden ones too.
  * @property {{id: string, revs: string[]}[]} locked Those that the member may not change.
  * @property {(path: string, options?: RequestOptions, method?: string) => Promise<void>} same
@@ -188,17 +188,16 @@ const bulkDocs = async ({ locked, path, send }) => {
 };
 
 /** @type {Check} */
-const streamedSync = async ({ db, twin }) => {
-  const [pulled, expected] = [`${tempFolder()}#db`, `${tempFolder()}#db`];
-  await cli(['replicate', db.url, pulled, '--create']);
-  await cli(['replicate', twin.url, expected, '--create']);
-  await cli(['diff', pulled, expected]);
+const streamedSync = async ({ db, twin, admin }) => {
+  const replica = await admin.createDatabase(undefined, { partitioned: true });
+  await cli(['replicate', db.url, replica.url]);
+  assert.deepEqual(await replica.leaves(), await twin.leaves());
 };
 
 /** @type {Check} */
-const copy = async ({ documents, locked, path, send }) => {
+const copy = async ({ documents, path, send }) => {
   // The refusal of the destination comes only after the source has been read.
-  const headers = { destination: locked[0].id };
+  const headers = { destination: '_design/copied' };
   for (const { id } of documents) {
     const readable = (await send('GET', at(path, id))).status === 200;
     assert.equal((await send('COPY', at(path, id), { headers })).status, readable ? 403 : 404);
@@ -310,6 +309,8 @@ export const CHECKS = {
      GET /{db}/_purged_infos_limit, PUT /{db}/_purged_infos_limit, POST /{db}/_purge, POST /{db}/_compact
      POST /{db}/_compact/{ddoc}, POST /{db}/_view_cleanup, POST /{db}/_sync_shards, POST /{db}/_check
      GET /{db}/_positions, PUT /{db}/_positions, POST /{db}/_try_map, GET /{db}/_builds, GET /{db}/_clients
+     GET /{db}/_rejected, POST /{db}/_rejected, DELETE /{db}/_rejected
+     GET /{db}/_rejected/{key}, DELETE /{db}/_rejected/{key}, POST /_scheduler/jobs/{id}/_retry
      GET /_clients, GET /_all_dbs, GET /_dbs_info, GET /_db_updates, GET /_active_tasks
      GET /_node/{node}, GET /_node/{node}/_config, POST /_node/{node}/_config/_reload
      GET /_node/{node}/_config/{section}, GET /_node/{node}/_config/{section}/{key}
