@@ -48,6 +48,7 @@ async function firstPull(context, size, pulled) {
   );
   await context.settle();
 
+  /** @type {number[]} */
   const times = [];
   for (const round of range(PULLS)) {
     const replica = await target.createDatabase();
