@@ -149,7 +149,8 @@ void Membership::beat() {
   } catch (const Error& error) {
     if (!is_out_of_touch_.exchange(true)) write_log(LogLevel::error, error.what());
   }
-  beating_.post([this] { beat(); }, is_out_of_touch_ ? tuning::pause_after_failure : tuning::beat_interval);
+  beating_.post([this] { beat(); },
+                std::chrono::ceil<std::chrono::milliseconds>(started + tuning::beat_interval - Clock::now()));
 }
 
 Membership::Peers Membership::read_nodes() {
@@ -168,8 +169,12 @@ void Membership::watch_peers() {
   bool has_one_gone = false;
   for (const auto& [node, before] : peers_) {
     const auto now = seen.find(node);
-    if (now != seen.end() && now->second.beats == before.beats) now->second.missed = before.missed + 1;
-    const bool is_dead = now != seen.end() && now->second.missed >= tuning::beats_until_dead;
+    if (now != seen.end() && now->second.beats == before.beats) {
+      now->second.seen_at = before.seen_at;
+      now->second.missed = before.missed + 1;
+    }
+    const bool is_dead = now != seen.end() && now->second.missed >= tuning::beats_until_dead &&
+                         Clock::now() - now->second.seen_at >= tuning::time_until_dead;
     if (is_dead) bury(node, now->second);
     has_one_gone = has_one_gone || is_dead || now == seen.end();
   }

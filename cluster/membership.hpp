@@ -48,6 +48,8 @@ class Membership {
 
   struct Peer {
     int64_t beats = 0;
+    /// When that count was first seen, and how often since.
+    Clock::time_point seen_at = Clock::now();
     int missed = 0;
     std::vector<std::string> sessions;
   };

@@ -26,7 +26,7 @@ Table::Deployment deployment_of(Connections& connections) try {
 
 void create(Connections& connections, const char* collection) try {
   connections.run(Bson("create", collection).add("writeConcern", Bson("w", "majority")),
-                  tuning::long_patience);
+                  tuning::set_up_patience);
 } catch (const Failure& failure) {
   if (!failure.is(Code::namespace_exists)) throw;
 }
@@ -35,15 +35,22 @@ void create(Connections& connections, const char* collection) try {
 void shard(Connections& connections, const char* collection) try {
   const std::string name = concat(connections.database(), '.', collection);
   connections.run_in("admin", Bson("shardCollection", name).add("key", Bson("s", "hashed").add("_id", 1)),
-                     tuning::long_patience);
+                     tuning::set_up_patience);
 } catch (const Failure& failure) {
   if (!failure.is(Code::unauthorized)) throw;
   write_log(LogLevel::warning,
             concat("This user may not shard ", collection, ". It stays on one shard until an admin does."));
 }
 
+bool exists(Connections& connections, const char* collection) {
+  Bson command = Bson("listCollections", 1).add("filter", Bson("name", collection)).add("nameOnly", true);
+  return connections.run(std::move(command), tuning::set_up_patience)["cursor"]["firstBatch"]["0"].exists();
+}
+
 Table::Deployment prepare(Connections& connections) {
   const Table::Deployment deployment = deployment_of(connections);
+  // It is made last.
+  if (exists(connections, claims_collection)) return deployment;
   for (const Table::Kind kind : {Table::Kind::documents, Table::Kind::indexes}) {
     const char* const collection = Table(kind, deployment).collection();
     create(connections, collection);

@@ -33,6 +33,8 @@ inline constexpr size_t max_upserts = 4;
 inline constexpr seconds patience{5};
 /// The same for work that has begun. It outlasts an election, and the locks of a node that has died.
 inline constexpr seconds long_patience{15};
+/// For making and sharding the collections, on a cluster that may itself be starting.
+inline constexpr seconds set_up_patience{90};
 inline constexpr milliseconds pause_after_failure{100};
 /// A transaction that meets another's lock fails at once. It tries again after a random part of a pause that
 /// grows to this, short enough to find the gaps between a busy node's commits.
@@ -46,8 +48,10 @@ inline constexpr milliseconds socket_timeout{20'000};
 inline constexpr int32_t max_connections = 1024;
 
 inline constexpr seconds beat_interval{1};
-/// A node is dead once another has beaten this often without seeing it beat.
-inline constexpr int beats_until_dead = 7;
+/// A node is dead once another has not seen it beat for this long, and has itself beaten this often
+/// meanwhile, so that an election, which stops all, is not taken for a death.
+inline constexpr seconds time_until_dead{7};
+inline constexpr int beats_until_dead = 3;
 /// So it gives up its own claims sooner.
 inline constexpr seconds claim_lifetime{6};
 /// How often claims are looked over for any that outlived their node.

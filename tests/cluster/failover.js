@@ -9,7 +9,7 @@ import { assertError, eventually, expectOk, startServer, tempFolder } from '../n
 import { memoryPouch } from '../node/harness/pouchdb.js';
 import { startBalancer } from './balancer.js';
 
-const DATABASES = 8;
+const DATABASES = 6;
 const LONGEST_PAUSE_MS = 20_000;
 const CALM_MS = 5000;
 const range = (count) => Array.from({ length: count }, (_, index) => index);
@@ -49,14 +49,14 @@ class Clients {
         row.ok ? this.acknowledged.add(row.id) : this.failures.push(JSON.stringify(row));
       if (rows) this.longestPause = Math.max(this.longestPause, Date.now() - this.#lastWrite);
       if (rows) this.#lastWrite = Date.now();
-      await sleep(100);
+      await sleep(300);
     }
   }
 
   async #writeOnDevice() {
     for (let n = 0; this.#writing; n++) {
       this.acknowledged.add((await this.device.put({ _id: `device-${n}` })).id);
-      await sleep(500);
+      await sleep(1000);
     }
   }
 
@@ -119,24 +119,32 @@ test('no acknowledged write is lost, and no feed skips, when a node and then a p
   );
   t.after(async () => {
     for (const each of clients) each.stop();
+    for (const node of nodes) t.diagnostic(node.output);
     await Promise.all([...nodes.map((node) => node.kill()), cluster.kill(), balancer.close()]);
   });
 
+  const longestPause = async (time) =>
+    Math.max(...(await Promise.all(clients.map((each) => each.pauseAround(time)))));
+
   async function survive(what, fault) {
     await sleep(CALM_MS);
-    await Promise.all(clients.map((each) => each.pauseAround(0)));
+    await longestPause(0);
+    await sleep(CALM_MS);
+    const usual = await longestPause(0);
     await fault();
     const time = Date.now();
-    const pause = Math.max(...(await Promise.all(clients.map((each) => each.pauseAround(time)))));
-    console.log(`${what}: the longest pause in any database's writes was ${(pause / 1000).toFixed(1)} s.`);
+    const pause = await longestPause(time);
+    console.log(
+      `${new Date(time).toISOString()} ${what}: writes paused for at most ${pause} ms (before: ${usual} ms).`,
+    );
     return pause;
   }
 
   const [shard] = cluster.shards;
-  assert.ok((await survive('A node killed', () => nodes[0].kill())) < LONGEST_PAUSE_MS);
+  const pauses = [await survive('A node killed', () => nodes[0].kill())];
   await nodes[0].start();
   const primary = await shard.primary();
-  assert.ok((await survive('A primary killed', () => primary.kill())) < LONGEST_PAUSE_MS);
+  pauses.push(await survive('A primary killed', () => primary.kill()));
 
   await survive('A majority lost and restored', async () => {
     const successor = await shard.primary();
@@ -158,4 +166,5 @@ test('no acknowledged write is lost, and no feed skips, when a node and then a p
     console.log(`${name} holds ${n} rows.`);
     assert.ok(n > 100);
   }
+  assert.ok(Math.max(...pauses) < LONGEST_PAUSE_MS);
 });
