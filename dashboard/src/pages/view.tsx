@@ -149,7 +149,7 @@ function Query({ db, view, needsPartition }: { db: string; view: ViewSource; nee
         {view.reduce && <Select label="Show" value={grouping} onValue={setGrouping} options={GROUPINGS} />}
         {needsPartition && <SearchField label="Partition" value={typed} onValue={setTyped} />}
         <SearchField label="Start at key" value={start} onValue={setStart} />
-        <span class="muted last">
+        <span class="muted last live">
           <Badge tone="good">Live</Badge> Updates as documents change
         </span>
       </div>

@@ -1,11 +1,14 @@
 // Showing and editing JSON and JavaScript.
 import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
 
-import { clipped } from '../core/format';
+import { clipped, size } from '../core/format';
 import { indented, type Json } from '../core/json';
 
 /** Past this, colouring would slow down typing. */
 const MOST_COLOURED = 30_000;
+/** Browsers take seconds to lay out a text area much longer than this, so it waits to be asked for. */
+const MOST_OPENED = 200_000;
 const LONGEST_INLINE = 240;
 const LONGEST_BLOCK = 2000;
 
@@ -57,12 +60,25 @@ interface EditorProps {
 
 /** A plain text area, so that keys and screen readers work as anywhere, over a coloured copy of its text. */
 export function Editor({ label, value, onValue, onSubmit, placeholder, lines = 3 }: EditorProps) {
+  const [isOpen, setIsOpen] = useState(value.length <= MOST_OPENED);
   const isColoured = value.length <= MOST_COLOURED;
   const onKeyDown = (event: JSX.TargetedKeyboardEvent<HTMLTextAreaElement>) => {
     if (event.key !== 'Enter' || event.isComposing || !onValue) return;
     if (event.ctrlKey || event.metaKey) onSubmit?.();
     else keepIndent(event);
   };
+  if (!isOpen) {
+    return (
+      <div class="padded stack">
+        <code class="code block">{coloured(clipped(value, LONGEST_INLINE))}</code>
+        <div>
+          <button type="button" onClick={() => setIsOpen(true)}>
+            Show all {size(value.length)}
+          </button>
+        </div>
+      </div>
+    );
+  }
   return (
     <div class={`editor ${isColoured ? 'coloured' : ''}`}>
       {isColoured && (

@@ -19,7 +19,7 @@ export interface Tree {
 const ROW = 36;
 const LANE = 22;
 /** A tree may have thousands of each. */
-const LEAVES_AT_ONCE = 12;
+const LEAVES_AT_ONCE = 8;
 const ROWS_AT_ONCE = 30;
 
 export const useTree = (db: string, id: string) =>
