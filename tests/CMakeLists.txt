@@ -7,6 +7,11 @@ target_link_libraries(coppice_test_helpers PUBLIC Catch2::Catch2 coppice_support
 # Optimising Catch2's macros triples the build time, and speed is measured in bench/.
 target_compile_options(coppice_test_helpers PUBLIC -O0)
 
+# ThreadSanitizer holds a signal back until code that it has instrumented runs, which QuickJS's is not.
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=thread")
+  set(test_filter "~[signals]")
+endif()
+
 # The program FOLDER_tests, which tests the library coppice_LIBRARY.
 function(coppice_add_tests folder library)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -14,7 +19,7 @@ function(coppice_add_tests folder library)
     add_executable(${folder}_tests ${sources})
     coppice_configure_target(${folder}_tests)
     target_link_libraries(${folder}_tests PRIVATE coppice_${library} coppice_test_helpers)
-    add_test(NAME ${folder} COMMAND ${folder}_tests)
+    add_test(NAME ${folder} COMMAND ${folder}_tests ${test_filter})
   endif()
 endfunction()
 

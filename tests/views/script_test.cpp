@@ -242,7 +242,6 @@ TEST_CASE("a script that reaches a limit fails the call, even if it catches the 
   }
 }
 
-// ThreadSanitizer holds a signal back until code that it has instrumented runs.
 TEST_CASE("a script is stopped inside a built-in function, however it got there", "[script][signals]") {
   const std::string_view body = GENERATE(
       "search()", "new Array(4e9).indexOf(1)", "[].indexOf.call({__proto__: null, length: 2 ** 53}, 1)",
