@@ -23,13 +23,17 @@ constexpr size_t instance_bytes = 6;
 
 std::string catalog_key(std::string_view name) { return make_key(folder_space, KeyKind::database, name); }
 
-uint64_t take_space(Transaction& transaction) {
-  const std::string key = make_key(folder_space, KeyKind::next_space);
+uint64_t next_space(Transaction& transaction) {
   std::string bytes;
-  const uint64_t space = transaction.get(key, bytes) ? ByteReader(bytes).varint() : folder_space + 1;
-  bytes.clear();
+  const bool found = transaction.get(make_key(folder_space, KeyKind::next_space), bytes);
+  return found ? ByteReader(bytes).varint() : folder_space + 1;
+}
+
+uint64_t take_space(Transaction& transaction) {
+  const uint64_t space = next_space(transaction);
+  std::string bytes;
   put_varint(bytes, space + 1);
-  transaction.put(key, bytes);
+  transaction.put(make_key(folder_space, KeyKind::next_space), bytes);
   return space;
 }
 
@@ -199,9 +203,14 @@ std::shared_ptr<DocumentStore> Engine::load(std::string_view name) {
 }
 
 void Engine::remove(std::string_view name) {
+  bool exists = false;
   state_->storage.committer.run([&](Transaction& transaction) {
     std::string bytes;
-    if (!transaction.get(catalog_key(name), bytes)) throw missing_database();
+    exists = transaction.get(catalog_key(name), bytes);
+    // A removal that seemed to fail may have happened after all.
+    if (!exists)
+      return transaction.after_commit(
+          [this, name, next = next_space(transaction)] { forget_up_to(name, next - 1); });
     const DatabaseIdentity identity = decode_identity(name, bytes);
     // Taken first, it has a chance between the commits of a busy database.
     transaction.get_and_lock(make_key(identity.space, KeyKind::state), bytes);
@@ -215,6 +224,7 @@ void Engine::remove(std::string_view name) {
       state_->clear_in_background(identity.space);
     });
   });
+  if (!exists) throw missing_database();
 }
 
 void Engine::hear_of_removal(const DatabaseIdentity& database) {
