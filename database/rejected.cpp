@@ -274,6 +274,15 @@ void keep_rejected(const Database& database, std::span<const Rejection> rejectio
   entries.save();
 }
 
+void copy_rejected(const DocumentReader& from, DocumentStore& to) {
+  scan_entries(from, {}, [&](const Entry& entry) {
+    const NoteChange notes[] = {{concat(body_prefix, entry.key), from.note(concat(body_prefix, entry.key))},
+                                {concat(heading_prefix, entry.key), entry.heading.text()}};
+    if (notes[0].value) to.write_notes(notes);
+    return true;
+  });
+}
+
 Json list_rejected(const Database& database, const RejectedQuery& query, const RejectedPage& options) {
   database.require_admin();
   DocumentReader reader = database.store().read();

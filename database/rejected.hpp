@@ -25,6 +25,9 @@ struct Rejection {
 /// For the write path. It leaves out what admins sent, and what the database holds already.
 void keep_rejected(const Database& database, std::span<const Rejection> rejections);
 
+/// For a salvage: copies those that are whole.
+void copy_rejected(const DocumentReader& from, DocumentStore& to);
+
 /// Which of them a request is about: those that fit every member that is set.
 struct RejectedQuery {
   /// Empty for the anonymous.

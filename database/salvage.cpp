@@ -7,6 +7,7 @@
 
 #include "database/folder.hpp"
 #include "database/merge/rules.hpp"
+#include "database/rejected.hpp"
 #include "database/restoring.hpp"
 #include "engine/blob_store.hpp"
 #include "engine/data_folder.hpp"
@@ -87,6 +88,7 @@ class DatabaseSalvage {
     copy_documents({.end = std::string(design_prefix)});
     copy_documents({.begin = KeyRange::with_prefix(design_prefix).end});
     copy_local_documents();
+    copy_rejected(reader_, target_.store());
     return std::move(result_);
   }
 
