@@ -47,6 +47,7 @@ file(GLOB simulating simulation/*.cpp disk/*.cpp database/merge/simulation.cpp)
 list(FILTER simulating EXCLUDE REGEX "_test.cpp$")
 set_source_files_properties(${simulating} PROPERTIES COMPILE_OPTIONS -O2)
 set_property(SOURCE simulation/server.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-access-control)
+add_subdirectory(planted)
 
 if(TARGET coppice_http)
   add_subdirectory(fuzz)

@@ -15,7 +15,7 @@ readonly build_packages=(
   nettle-dev rapidjson-dev zlib1g-dev
 )
 readonly embedding_test_packages=(
-  clang-19 default-jdk-headless dpkg-dev file git libboost-json1.81-dev libsqlite3-dev make
+  clang-19 default-jdk-headless dpkg-dev file git patch libboost-json1.81-dev libsqlite3-dev make
 )
 readonly conda_quickjs=quickjs=2025.09.13
 readonly conda_mongodb=mongodb=8.3.7

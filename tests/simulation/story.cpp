@@ -179,12 +179,29 @@ class Story {
       partition();
     } else if (action >= 82 && action < 88 && with_crashes_) {
       world_.one_in(3) ? process.crash() : process.crash_at_point(1 + world_.below(8));
-    } else if (action >= 88 && action < 95 && with_restores_) {
-      world_.log("r", process.host, " makes backup ", host.backups.size());
-      host.backups.push_back(process.disk);
-    } else if (action >= 95 && with_restores_) {
-      restore(host);
+    } else if (action >= 88 && action < 93 && with_restores_) {
+      back_up(host);
+    } else if (action >= 93 && action < 96 && with_restores_) {
+      restore(host, world_.below(host.backups.size()));
+    } else if (action >= 96 && with_restores_) {
+      restore_within_session(link);
     }
+  }
+
+  void back_up(Host& host) {
+    world_.log("r", host.process->host, " makes backup ", host.backups.size());
+    host.backups.push_back(host.process->disk);
+  }
+
+  /// The hard case, which chance seldom brings: the backup has a checkpoint of the very session that went on.
+  void restore_within_session(Link& link) {
+    Host& host = hosts_[world_.one_in(2) ? link.source : link.target];
+    run(link);
+    world_.pass(network_.longest_latency * world_.between(0, 25));
+    if (host.process) back_up(host);
+    if (hosts_[link.source].process) ledger_.edit(*hosts_[link.source].process);
+    world_.pass(network_.longest_latency * world_.between(0, 25));
+    if (host.process) restore(host, host.backups.size() - 1);
   }
 
   void compact(Process& process) {
@@ -204,9 +221,7 @@ class Story {
     if (!heals) ++totals_.partitions;
   }
 
-  void restore(Host& host) {
-    // The latest backup is the hard case: its checkpoints may be those of a session that still runs.
-    const size_t backup = world_.one_in(2) ? host.backups.size() - 1 : world_.below(host.backups.size());
+  void restore(Host& host, size_t backup) {
     world_.log("r", host.process->host, " goes back to backup ", backup);
     ++totals_.restores;
     ledger_.note_restore();

@@ -1,0 +1,20 @@
+# For FOLDER/NAME.patch, the program planted_NAME: FOLDER_tests with a faulty copy of one source file, which the
+# linker takes in place of the library's. Only scripts/simulate builds them.
+file(GLOB patches CONFIGURE_DEPENDS */*.patch)
+foreach(patch IN LISTS patches)
+  string(REGEX MATCH "([^/]+)/([^/]+)\\.patch$" matched "${patch}")
+  set(tests ${CMAKE_MATCH_1}_tests)
+  set(name planted_${CMAKE_MATCH_2})
+  if(NOT TARGET ${tests})
+    continue()
+  endif()
+  file(STRINGS "${patch}" source REGEX "^\\+\\+\\+ b/")
+  string(REPLACE "+++ b" "${PROJECT_SOURCE_DIR}" source "${source}")
+  add_custom_command(OUTPUT ${name}.cpp DEPENDS "${source}" "${patch}"
+                     COMMAND patch --silent --output=${name}.cpp "${source}" "${patch}")
+  add_executable(${name} EXCLUDE_FROM_ALL ${name}.cpp $<TARGET_OBJECTS:${tests}>)
+  coppice_configure_target(${name})
+  set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF COMPILE_WARNING_AS_ERROR OFF)
+  get_target_property(libraries ${tests} LINK_LIBRARIES)
+  target_link_libraries(${name} PRIVATE ${libraries})
+endforeach()
