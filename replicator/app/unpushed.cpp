@@ -19,8 +19,8 @@ Json local_checkpoint(const Database& database, const Specification& specificati
   return checkpoint ? Json::trusted(checkpoint->body) : Json();
 }
 
-ChangesCursor changes_to_push(const Database& database, const Selection& selection, std::string since) {
-  return {database, feed_options(database, selection, std::move(since))};
+ChangesCursor changes_to_push(const Database& database, const Specification& push, std::string since) {
+  return {database, feed_options(database, with_all_deletions(push).selection, std::move(since))};
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ Unpushed find_unpushed(const Database& database, const Specification& push, Json
   const auto was_pulled = [&](const Revision& leaf) { return pulled.sequences.contains(leaf.body); };
 
   Unpushed unpushed;
-  ChangesCursor cursor = changes_to_push(database, push.selection, since);
+  ChangesCursor cursor = changes_to_push(database, push, since);
   do {
     ChangesBatch batch = cursor.next();
     for (Change& row : batch.rows) {
@@ -68,7 +68,7 @@ Sequence sequence_to_push(const Database& database, const Specification& push, s
     const Sequence sequence = latest();
     if (!push.selection.is_filtered()) return sequence;
     const ChangesBatch batch =
-        changes_to_push(database, push.selection, sequence_text(database.store(), sequence - 1)).next(1);
+        changes_to_push(database, push, sequence_text(database.store(), sequence - 1)).next(1);
     if (!batch.rows.empty() && batch.rows.front().id == id) return batch.rows.front().sequence;
     if (latest() == sequence) throw Error("filtered", concat("The sync's filter leaves out `", id, "`."));
   }

@@ -75,7 +75,7 @@ std::shared_ptr<PeerRecord> Custodian::open_record(const Session& session, const
              !Stamp::of(own.checkpoint).is_reached_by(peer.checkpoint)) {
     // The source's copy of a checkpoint is saved first, so only a restore puts it behind.
     record->note_restore();
-  } else if (since == Json(own.checkpoint["source_last_seq"])) {
+  } else if (purges() && since == Json(own.checkpoint["source_last_seq"])) {
     // The last run may have ended between saving this checkpoint and acting on it.
     record->withdraw(withdrawn_in(own.checkpoint));
   }
@@ -93,7 +93,7 @@ Task<> Custodian::after(const Request& request, Outcome& outcome) {
   // Purging waits for the checkpoint. A source that is asked from an earlier one, after access has returned,
   // sees no change and would never send the document again.
   const auto* const save = std::get_if<SaveCheckpoint>(&request);
-  if (!save || save->side != side_) co_return;
+  if (!save || save->side != side_ || !purges()) co_return;
   const std::vector<std::string> ids = withdrawn_in(save->checkpoint);
   if (ids.empty() && !record->has_withdrawn()) co_return;
   const auto withdraw = [&] { return record->withdraw(ids); };

@@ -34,6 +34,7 @@ class Custodian {
   };
 
   bool pulls() const { return side_ == Side::target; }
+  bool purges() const { return specification_.custody == Custody::purge_withdrawn; }
   Task<> begin_session(const ReadChanges& read);
   std::shared_ptr<PeerRecord> open_record(const Session& session, const Json& since) const;
   void tell_push(PeerRecord& record, std::string_view epoch, const Json& through_seq,

@@ -196,6 +196,21 @@ TEST_CASE("evicting needs no network and leaves no tombstone, and a document can
   CHECK(failure_of([&] { sync.fetch("nowhere", patience); }) == "not_found");
 }
 
+TEST_CASE("a deletion is pending, and can be waited for, although it no longer matches", "[mobile][sync]") {
+  const Peer peer;
+  const Database db = Database::in_memory();
+  const Value saved = db.put({{"_id", "a"}, {"shared", true}});
+  const Sync sync = db.sync(peer.options(R"({"live":true,"selector":{"shared":true}})"));
+  sync.wait(patience);
+  sync.suspend();
+  REQUIRE(eventually([&] { return sync.status().at("state") == "suspended"; }));
+  db.remove("a", text(saved.at("rev")));
+  CHECK(sync.pending(10).at("ids") == json(R"(["a"])"));
+  sync.resume();
+  sync.wait_for("a", patience);
+  CHECK(ids(peer.db) == json("[]"));
+}
+
 TEST_CASE("a write that races with an eviction is never lost", "[mobile][sync]") {
   const Peer peer;
   constexpr int count = 150;
