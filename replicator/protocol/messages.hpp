@@ -156,6 +156,8 @@ struct Stored {
   std::vector<Revisions> gaps;
   /// Old revisions whose bodies the target's merge rules need.
   std::vector<Revisions> missing_bases;
+  /// With refusals, from a target that left Opened::rights empty.
+  std::string rights;
   /// The last two are known only in the streamed form.
   uint64_t already_held = 0;
   SequenceRanges sequences;

@@ -200,6 +200,7 @@ void Pipeline::on_stored(const Step& step, Stored stored) {
   tally_.counters.docs_written +=
       sent_less(held + stored.gaps.size() + stored.refusals.size() + stored.lacking.size());
   on_lacking(step, std::move(stored.lacking));
+  if (refused_.rights().empty()) refused_.set_rights(std::move(stored.rights));
   for (Refusal& refusal : stored.refusals) refuse(std::move(refusal));
   queue_fetches(step.batch, std::move(stored.gaps));
   queue_base_fetches(step.batch, std::move(stored.missing_bases));

@@ -104,7 +104,7 @@ Task<Opened> CouchEndpoint::answer(const Open& open) {
 Task<std::string> CouchEndpoint::read_rights() {
   std::string rights;
   for (const auto& [path, member] : parts_of_rights) {
-    const Call call{.path = std::string(path), .to_server = path == "/_session"};
+    const Call call{.path = std::string(path), .with_password = true, .to_server = path == "/_session"};
     const Reply reply = co_await connection_.exchange(call);
     const std::optional<Json> json = reply.is_success() ? Json::try_parse(reply.body) : std::nullopt;
     if (json) rights += member.empty() ? json->text() : (*json)[member].text();
@@ -211,11 +211,17 @@ Task<Missing> CouchEndpoint::answer(const Diff& diff) {
 Task<Stored> CouchEndpoint::answer(const StoreParcels& store) {
   const auto write = [&store] { return store_call(store); };
   Call call = co_await connection_.loop().offload(write);
+  const bool knew_rights = !rights_.empty();
   Stored stored = co_await send(store, call);
-  if (stored.refusals.empty() || !connection_.has_signed_in()) co_return std::move(stored);
-  // A cookie that has died makes us anonymous without a word, and these refusals may be only that.
+  if (stored.refusals.empty()) co_return std::move(stored);
+  // A verdict counts only if it came after the rights were read, or a change between the two would go
+  // unnoticed. And a cookie that has died makes us anonymous without a word, so these refusals may be only
+  // that.
+  if (rights_.empty()) rights_ = co_await read_rights();
   call.with_password = true;
-  co_return co_await send(store, call);
+  if (!knew_rights || connection_.has_signed_in()) stored = co_await send(store, call);
+  stored.rights = rights_;
+  co_return std::move(stored);
 }
 
 Task<Stored> CouchEndpoint::send(const StoreParcels& store, const Call& call) {

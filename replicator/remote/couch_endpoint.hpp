@@ -50,6 +50,8 @@ class CouchEndpoint final : public Endpoint {
   Connection& connection_;
   const Specification& specification_;
   std::string instance_start_time_;
+  /// Read at the first refusal.
+  std::string rights_;
   size_t page_limit_;
   LinkShare page_share_;
   /// Revisions whose cargo the server has failed to give, and which are being asked for anew.

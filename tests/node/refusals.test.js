@@ -10,6 +10,7 @@ import {
   expectOk,
   needsCouchdb,
   needsFolder,
+  needsFolder,
   runCli,
   startServer,
   tempFolder,
@@ -58,7 +59,6 @@ for (const [how, host, flags, options] of peers) {
       return [ids(refused).join(''), doc_write_failures];
     };
     assert.deepEqual(await run(), ['ac', 2]);
-    await run();
     assert.deepEqual(await run(), ['ac', 0]);
     assert.deepEqual(await run('--retry'), ['ac', 2]);
     const offline = await runCli(['refused', device]);
