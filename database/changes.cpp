@@ -1,6 +1,7 @@
 #include "database/changes.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "database/access/member_changes.hpp"
 #include "database/access/reindexing.hpp"

@@ -1,5 +1,7 @@
 #include "database/read_filter.hpp"
 
+#include <utility>
+
 #include "database/access/access_rule.hpp"
 #include "database/folder.hpp"
 #include "database/system_rules.hpp"

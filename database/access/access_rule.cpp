@@ -1,6 +1,7 @@
 #include "database/access/access_rule.hpp"
 
 #include <map>
+#include <utility>
 
 #include "support/digest.hpp"
 #include "support/log.hpp"

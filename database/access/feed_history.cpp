@@ -1,5 +1,7 @@
 #include "database/access/feed_history.hpp"
 
+#include <utility>
+
 #include "database/access/access_rule.hpp"
 #include "database/changes.hpp"
 #include "support/bytes.hpp"

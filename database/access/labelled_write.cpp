@@ -1,5 +1,7 @@
 #include "database/access/labelled_write.hpp"
 
+#include <utility>
+
 #include "database/access/access_rule.hpp"
 #include "database/access/private_locals.hpp"
 #include "database/access/reindexing.hpp"

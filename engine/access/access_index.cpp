@@ -1,5 +1,7 @@
 #include "engine/access/access_index.hpp"
 
+#include <utility>
+
 #include "engine/database_transaction.hpp"
 
 namespace coppice {
