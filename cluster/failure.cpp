@@ -56,7 +56,7 @@ struct Failure::Facts {
       return {"service_unavailable", "The request has outlasted the history that the store keeps.", message};
     if (is_among(code, too_large_codes))
       return {"too_large", "The write is too large for one transaction.", message};
-    if (may_pass()) return {"service_unavailable", "The store is not available. Try again shortly.", message};
+    if (may_pass()) return {"service_unavailable", "The store is not available at the moment", message};
     return {"store_error", "MongoDB refused: " + message};
   }
 };

@@ -37,12 +37,15 @@ auto transaction_options(const char* read_level) {
   return options;
 }
 
-void pause_after(const Failure& failure, int attempts) {
+/// Where attempts are slow the pauses grow too, or the losers would take the processor from the lock's
+/// holder.
+void pause_after(const Failure& failure, int attempts, Clock::duration spent) {
   if (!failure.is(Code::write_conflict)) return std::this_thread::sleep_for(tuning::pause_after_failure);
   thread_local std::minstd_rand random(std::random_device{}());
-  const std::chrono::microseconds longest =
-      std::min(std::chrono::milliseconds(attempts), tuning::longest_pause_after_conflict);
-  std::this_thread::sleep_for(std::chrono::microseconds(random() % longest.count()));
+  const Clock::duration longest =
+      std::min(std::chrono::milliseconds(attempts), tuning::longest_pause_after_conflict) +
+      std::min<Clock::duration>(2 * spent, tuning::pause_after_failure);
+  std::this_thread::sleep_for(Clock::duration(static_cast<Clock::rep>(random()) % longest.count()));
 }
 
 }  // namespace
@@ -53,7 +56,7 @@ Transactions::Session::Session(Connections& connections, Membership& membership)
   session_.reset(mongoc_client_start_session(client_.get(), nullptr, &error));
   // The driver gives no other reason than that it has found no server that has sessions.
   if (!session_)
-    throw Error("service_unavailable", "The store is not available. Try again shortly.", error.message);
+    throw Error("service_unavailable", "The store is not available at the moment", error.message);
   if (!mongoc_client_session_append(session_.get(), options_.get(), &error)) throw Failure(error, nullptr);
   membership.add_session(BsonView(mongoc_client_session_get_lsid(session_.get()))["id"].bytes());
 }
@@ -141,9 +144,11 @@ void Transactions::run(Purpose purpose, FunctionRef<void(Session&)> body) {
     idle_.push_back(std::move(session));
   });
   const Clock::time_point deadline = Clock::now() + patience_for(purpose);
-  for (int attempts = 1; !attempt(*session, purpose, body); ++attempts) {
+  for (int attempts = 1;; ++attempts) {
+    const Clock::time_point started = Clock::now();
+    if (attempt(*session, purpose, body)) return;
     if (Clock::now() > deadline) throw Failure(*session->failure_);
-    pause_after(*session->failure_, attempts);
+    pause_after(*session->failure_, attempts, Clock::now() - started);
   }
 }
 

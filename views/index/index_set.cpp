@@ -109,6 +109,14 @@ struct IndexSet::State {
     });
   }
 
+  /// A cluster that cannot be reached is tried again.
+  bool take_turn(uint64_t space, const std::string& name) try {
+    return follow(space, name);
+  } catch (const Error& error) {
+    if (resources.cluster == nullptr || error.name() != "service_unavailable") throw;
+    return !resources.stopping;
+  }
+
   bool follow(uint64_t space, const std::string& name) {
     if (resources.stopping) return false;
     // Or an index that another node has just defined would be discarded.
@@ -130,6 +138,7 @@ struct IndexSet::State {
       return index.update_in_background(database, definition);
     } catch (const Error& error) {
       if (resources.stopping || database.is_deleted()) return false;
+      if (resources.cluster != nullptr && error.name() == "service_unavailable") return true;
       write_log(LogLevel::warning, concat("Cannot update ", definition.design_id, " of ",
                                           database.identity().name, ": ", error.reason()));
       return false;
@@ -193,7 +202,7 @@ struct IndexSet::State {
   std::atomic<bool> clearing_queued = false;
   /// These come last, so that their threads end first. Each gives work only to those before it.
   ThreadPool background{2};
-  Follower follower{[this](uint64_t space, const std::string& name) { return follow(space, name); }};
+  Follower follower{[this](uint64_t space, const std::string& name) { return take_turn(space, name); }};
   UpdateQueue updates{[this](const DocumentStore& database, const IndexDefinition& definition) {
     update(database, definition);
   }};
