@@ -10,7 +10,6 @@ import {
   expectOk,
   needsCouchdb,
   needsFolder,
-  needsFolder,
   runCli,
   startServer,
   tempFolder,
