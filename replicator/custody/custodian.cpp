@@ -34,6 +34,14 @@ std::vector<Revisions> revisions_of(const StoreParcels& store) {
   return revisions;
 }
 
+/// Whether a push finds the peer's copy of either checkpoint behind ours. A run that ended between the two
+/// saves looks the same, which only keeps documents for longer.
+bool has_fallen_behind(const Opened& peer, const Opened& own) {
+  return !Stamp::of(own.checkpoint).is_reached_by(peer.checkpoint) ||
+         (peer.streams &&
+          Stamp::of(peer.reverse_checkpoint).counter < Stamp::of(own.reverse_checkpoint).counter);
+}
+
 }  // namespace
 
 bool Custodian::is_wanted(const Specification& specification, Side side) {
@@ -69,6 +77,7 @@ std::shared_ptr<PeerRecord> Custodian::open_record(const Session& session, const
   std::shared_ptr<PeerRecord> record = PeerRecord::open(*database, other_address(specification_, side_));
   record->meet(peer);
   if (!pulls()) {
+    if (has_fallen_behind(peer, own)) record->note_restore();
     // The start is earlier than the record says if the peer has gone back in time.
     tell_push(*record, peer.epoch, since, *session.refused);
   } else if (!own.checkpoint["target_only"].is_true() &&

@@ -33,6 +33,22 @@ std::optional<Error> verdict_on_document(const Reply& reply) {
   return error;
 }
 
+/// A server may leave out a refusal's `rev`, or its `id` too. It could then not be sent again, and would pass
+/// for delivered. Where it may be for several parcels, the failure has them sent apart.
+void name_refused(std::span<const Parcel> parcels, std::vector<Refusal>& refusals) {
+  for (Refusal& refusal : refusals) {
+    if (!refusal.id.empty() && !refusal.rev.empty()) continue;
+    const auto may_be_meant = [&](const Parcel& parcel) {
+      return parcels.size() == 1 || parcel.document.id == refusal.id;
+    };
+    if (std::count_if(parcels.begin(), parcels.end(), may_be_meant) != 1)
+      throw Failure{FailureKind::rejected, refusal.error};
+    const Document& document = std::find_if(parcels.begin(), parcels.end(), may_be_meant)->document;
+    refusal.id = document.id;
+    refusal.rev = document.rev();
+  }
+}
+
 std::vector<Document> read_open_revs(JsonView reply) {
   if (!reply.is_array()) throw bad_request("it is not an array");
   std::vector<Document> documents;
@@ -229,6 +245,7 @@ Task<Stored> CouchEndpoint::send(const StoreParcels& store, const Call& call) {
   Stored stored;
   if (!store.parcels.front().travels_alone()) {
     stored.refusals = co_await read_json(reply, read_bulk_docs);
+    name_refused(store.parcels, stored.refusals);
   } else if (std::optional<Error> verdict = verdict_on_document(reply)) {
     const Document& document = store.parcels.front().document;
     stored.refusals.push_back({document.id, document.rev(), std::move(*verdict)});

@@ -5,6 +5,7 @@ import { test } from 'node:test';
 
 import { couchdb, expectOk, needsCouchdb, needsFolder, runCli, startServer, tempFolder } from './harness.js';
 import { cli, cliJson, exported, load } from './harness/commands.js';
+import { faultyProxy } from './harness/proxies.js';
 import { edit, idsOf, numbered } from './harness/replication.js';
 
 const server = await startServer();
@@ -144,3 +145,44 @@ test(
     assert.deepEqual(await evict(device, db.url), [2, 0]);
   },
 );
+
+test('a push notices as well that the peer has lost what was pulled from it', needsFolder, async () => {
+  const hub = await startServer();
+  const db = await hub.createDatabase();
+  const [device, backup] = [`${tempFolder()}#db`, tempFolder()];
+  await hub.stop();
+  cpSync(hub.data, backup, { recursive: true });
+  await hub.start();
+  await db.save([{ _id: 'theirs', bad: true }]);
+  await load(device, [{ _id: 'mine' }]);
+  await cli(['sync', device, db.url]);
+
+  await hub.stop();
+  rmSync(hub.data, { recursive: true });
+  cpSync(backup, hub.data, { recursive: true });
+  await hub.start();
+  await db.save([
+    { _id: '_design/v', validate_doc_update: 'function (d) { if (d.bad) throw {forbidden: "no"}; }' },
+  ]);
+  assert.equal((await runCli(['replicate', device, db.url])).code, 3);
+  assert.deepEqual(await evict(device, db.url), [1, 1]);
+  assert.equal(await held(device), 'theirs');
+});
+
+for (const row of [{ id: 'a' }, {}]) {
+  test(`a refusal that names only ${JSON.stringify(row)} keeps the revision, and is sent again`, async (t) => {
+    const db = await server.createDatabase();
+    let refuses = true;
+    const refusal = { status: 201, body: [{ ...row, error: 'forbidden', reason: 'no' }] };
+    const rule = (/** @type {{path: string}} */ { path }) =>
+      refuses && path.endsWith('/_bulk_docs') ? refusal : undefined;
+    const url = (await faultyProxy(server, rule, { test: t })).urlOf(db);
+    const device = `${tempFolder()}#db`;
+    await load(device, [{ _id: 'a' }]);
+    assert.equal((await runCli(['replicate', device, url, '--no-stream'])).code, 3);
+    assert.deepEqual(await evict(device, url), [0, 1]);
+    refuses = false;
+    await cli(['replicate', device, url, '--no-stream', '--retry']);
+    assert.deepEqual(await idsOf(db), ['a']);
+  });
+}
