@@ -3,6 +3,7 @@
 #include <deque>
 #include <mutex>
 
+#include "database/salvage.hpp"
 #include "mobile/api/callbacks.hpp"
 #include "support/json_writer.hpp"
 #include "support/log.hpp"
@@ -94,6 +95,14 @@ using namespace coppice::mobile;
 char* coppice_about(coppice_error** error) {
   return guarded(error, [] {
     return give(json_object({{"version", COPPICE_VERSION}, {"javascript", COPPICE_JAVASCRIPT != 0}}));
+  });
+}
+
+char* coppice_salvage(const char* damaged_folder, const char* new_folder, coppice_error** error) {
+  return guarded(error, [&] {
+    return give(to_json(salvage(std::string(text_argument(damaged_folder, "damaged_folder")),
+                                std::string(text_argument(new_folder, "new_folder")),
+                                [](const SalvagedDatabase& /*so_far*/) {})));
   });
 }
 

@@ -106,6 +106,9 @@ COPPICE_API coppice_db* coppice_open_in_memory(coppice_error** error);
 COPPICE_API bool coppice_delete_database(coppice_db* db, coppice_error** error);
 COPPICE_API bool coppice_compact(coppice_db* db, coppice_error** error);
 COPPICE_API char* coppice_info(coppice_db* db, coppice_error** error);
+/* After the error "corruption": copies all that can be read of a folder, which must be closed, into a new
+ * one. Gives {"ok", "damaged_files", "databases"}, the last with what each has "lost". */
+COPPICE_API char* coppice_salvage(const char* damaged_folder, const char* new_folder, coppice_error** error);
 
 /* Documents. Ids that start with "_local/" are never synced. A write is on disk when it returns. */
 

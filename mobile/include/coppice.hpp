@@ -424,5 +424,9 @@ inline Hook log(std::string_view level, Listener listener) {
   return Hook(detail::call(coppice_log, name, detail::listener(std::move(listener))));
 }
 
+inline Value salvage(std::string_view damaged_folder, std::string_view new_folder) {
+  return detail::ask(coppice_salvage, detail::text(damaged_folder), detail::text(new_folder));
+}
+
 }  // namespace api
 }  // namespace coppice

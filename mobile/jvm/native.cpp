@@ -60,6 +60,9 @@ COPPICE_NATIVE(jlong, log)(JNIEnv* env, jclass, jbyteArray level, jobject listen
 COPPICE_NATIVE(jlong, open)(JNIEnv* env, jclass, jbyteArray folder, jbyteArray name, jbyteArray options) {
   return call(env, coppice_open, folder, name, options);
 }
+COPPICE_NATIVE(jbyteArray, salvage)(JNIEnv* env, jclass, jbyteArray damaged_folder, jbyteArray new_folder) {
+  return call(env, coppice_salvage, damaged_folder, new_folder);
+}
 COPPICE_NATIVE(jlong, openInMemory)(JNIEnv* env, jclass) { return call(env, coppice_open_in_memory); }
 COPPICE_NATIVE(void, deleteDatabase)(JNIEnv* env, jclass, jlong db) {
   call(env, coppice_delete_database, db);

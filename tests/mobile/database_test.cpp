@@ -1,4 +1,5 @@
 #include <atomic>
+#include <cstdio>
 #include <filesystem>
 #include <latch>
 #include <thread>
@@ -21,6 +22,16 @@ std::string complaint(Function function, Arguments... arguments) {
 void in_threads(int count, const std::function<void(int)>& body) {
   std::vector<std::jthread> threads;
   for (int index = 0; index < count; ++index) threads.emplace_back(body, index);
+}
+
+TEST_CASE("a folder that cannot open is salvaged", "[mobile]") {
+  const TempFolder damaged;
+  const TempFolder copy;
+  Database(damaged.path(), "db").put({{"_id", "a"}, {"n", 1}});
+  std::remove((damaged.path() + "/documents/CURRENT").c_str());
+  CHECK(failure_of([&] { const Database db(damaged.path(), "db"); }) == "corruption");
+  CHECK(salvage(damaged.path(), copy.path()).at("ok") == true);
+  CHECK(Database(copy.path(), "db").get("a").at("n") == 1);
 }
 
 TEST_CASE("documents keep CouchDB's rules, on disk and in memory", "[mobile]") {

@@ -59,6 +59,7 @@ final class Native {
   static native byte[] about();
   static native long log(byte[] level, Callback listener);
   static native long open(byte[] folder, byte[] name, byte[] options);
+  static native byte[] salvage(byte[] damagedFolder, byte[] newFolder);
   static native long openInMemory();
   static native void deleteDatabase(long db);
   static native void compact(long db);
