@@ -10,6 +10,7 @@ function(coppice_add_shared_library name source)
   add_library(${name}_shared SHARED ${source})
   add_library(Coppice::${name} ALIAS ${name}_shared)
   coppice_configure_target(${name}_shared)
+  coppice_fold_identical_code(${name}_shared)
   target_include_directories(${name}_shared INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
                                                       "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
   target_link_libraries(${name}_shared PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,coppice_mobile>")
