@@ -81,7 +81,9 @@ class RemoteEndpoint final : public Endpoint {
     if (!reply) {
       const Reply refusal = co_await connection_.finish(*transfer);
       const Failure failure = connection_.failure(refusal);
-      const bool is_busy = refusal.status == 429 || (refusal.status >= 502 && refusal.status <= 504);
+      // A 500 that is no JSON is a proxy's, and says nothing of the server behind it.
+      const bool is_busy = refusal.status == 429 || (refusal.status >= 502 && refusal.status <= 504) ||
+                           (refusal.status == 500 && !refusal.body.starts_with('{'));
       if (is_busy || refusal.body.find(missing_database().reason()) != std::string::npos)
         throw Failure(failure);
       co_return std::nullopt;
