@@ -1,7 +1,8 @@
 #include "database/conflict_draft.hpp"
 
 #include <algorithm>
-#include <unordered_map>
+#include <optional>
+#include <utility>
 
 #include "database/merge/document_merge.hpp"
 #include "database/merge/values.hpp"
@@ -18,62 +19,103 @@ Error stale_pick(std::string_view what) {
   return {"conflict", concat('`', what, "` is not part of this conflict. Read the conflict again.")};
 }
 
+/// The differing fields inside one object, found without spelling out its path for each member.
+class DifferingFields {
+ public:
+  /// A field's whole name, and its place in Conflict::differences.
+  using Entry = std::pair<std::string_view, size_t>;
+
+  static std::vector<Entry> sorted(std::span<const FieldDifference> differences) {
+    std::vector<Entry> entries;
+    for (const FieldDifference& difference : differences)
+      entries.emplace_back(difference.field, entries.size());
+    std::sort(entries.begin(), entries.end());
+    return entries;
+  }
+
+  /// The entries are sorted, and their names all start with the object's path, which is so long.
+  explicit DifferingFields(std::span<const Entry> entries, size_t path_size = 0)
+      : entries_(entries), path_size_(path_size) {}
+
+  std::optional<size_t> place_of(std::string_view name) const {
+    const auto found = first_from(name);
+    return found != entries_.end() && name_of(*found) == name ? std::optional(found->second) : std::nullopt;
+  }
+
+  DifferingFields inside(const std::string& step) const {
+    const std::string start = step + '.';
+    const auto first = first_from(start);
+    const auto last = std::partition_point(
+        first, entries_.end(), [&](const Entry& entry) { return name_of(entry).starts_with(start); });
+    return DifferingFields(std::span<const Entry>(first, last), path_size_ + start.size());
+  }
+
+ private:
+  std::string_view name_of(const Entry& entry) const { return entry.first.substr(path_size_); }
+  std::span<const Entry>::iterator first_from(std::string_view name) const {
+    return std::partition_point(entries_.begin(), entries_.end(),
+                                [&](const Entry& entry) { return name_of(entry) < name; });
+  }
+
+  std::span<const Entry> entries_;
+  size_t path_size_;
+};
+
 /// Writes the document that takes each differing field from one side, and the rest from the winner.
 class Composer {
  public:
   /// `merged` counts as one more side, after the last.
   Composer(std::span<const Document> sides, JsonView merged) : sides_(sides), merged_(merged) {}
 
-  void take(const std::string& field, size_t side) { side_by_field_.emplace(field, side); }
-  bool takes(const std::string& field) const { return side_by_field_.contains(field); }
+  /// Call it for each difference in turn.
+  void take(size_t side) { taken_.push_back(side); }
 
-  Document compose() const {
+  Document compose(const DifferingFields& fields) const {
     std::vector<JsonView> bodies;
     for (const Document& side : sides_) bodies.push_back(JsonView::trusted(side.body));
     bodies.push_back(merged_);
     std::string body;
     JsonWriter writer(body);
-    write_object(writer, bodies, "");
-    return {.body = std::move(body), .attachments = attachments()};
+    write_object(writer, bodies, fields);
+    return {.body = std::move(body), .attachments = attachments(fields)};
   }
 
  private:
-  size_t side_of(const std::string& field) const {
-    const auto found = side_by_field_.find(field);
-    return found == side_by_field_.end() ? 0 : found->second;
-  }
+  size_t side_of(std::optional<size_t> difference) const { return difference ? taken_[*difference] : 0; }
 
-  void write_object(JsonWriter& writer, std::span<const JsonView> objects, const std::string& prefix) const {
+  void write_object(JsonWriter& writer, std::span<const JsonView> objects,
+                    const DifferingFields& fields) const {
     const std::vector<KeyedValues> members(objects.begin(), objects.end());
     KeyedValues seen;
     writer.begin_object();
     for (const KeyedValues& object : members) {
       for (const KeyedValues::Entry& member : object.entries()) {
-        if (seen.add(member.key, member.value)) write_member(writer, members, member.key, prefix);
+        if (seen.add(member.key, member.value)) write_member(writer, members, member.key, fields);
       }
     }
     writer.end_object();
   }
 
   void write_member(JsonWriter& writer, std::span<const KeyedValues> members, std::string_view key,
-                    const std::string& prefix) const {
+                    const DifferingFields& fields) const {
     const JsonView name = JsonView::trusted(key);
-    const std::string field = prefix + path_step(name);
+    const std::string step = path_step(name);
+    const std::optional<size_t> difference = fields.place_of(step);
     const auto has_object = [&](const KeyedValues& side) { return side.find(key).is_object(); };
-    if (std::all_of(members.begin(), members.end() - 1, has_object)) {
+    if (!difference && std::all_of(members.begin(), members.end() - 1, has_object)) {
       std::vector<JsonView> objects;
       for (const KeyedValues& side : members) objects.push_back(side.find(key));
-      write_object(writer.key(name.string()), objects, field + '.');
-    } else if (const JsonView value = members[side_of(field)].find(key); value.exists()) {
+      write_object(writer.key(name.string()), objects, fields.inside(step));
+    } else if (const JsonView value = members[side_of(difference)].find(key); value.exists()) {
       writer.field(JsonMember{name, value});
     }
   }
 
-  std::vector<Attachment> attachments() const {
+  std::vector<Attachment> attachments(const DifferingFields& fields) const {
     std::vector<Attachment> taken;
     for (size_t side = 0; side < sides_.size(); ++side) {
       for (const Attachment& attachment : sides_[side].attachments) {
-        if (side_of("_attachments." + path_step(to_json(attachment.name))) == side)
+        if (side_of(fields.place_of("_attachments." + path_step(to_json(attachment.name)))) == side)
           taken.push_back(attachment);
       }
     }
@@ -82,14 +124,14 @@ class Composer {
 
   std::span<const Document> sides_;
   JsonView merged_;
-  std::unordered_map<std::string, size_t> side_by_field_;
+  std::vector<size_t> taken_;
 };
 
 /// What the merge rule makes of two sides that it cannot merge whole. The conflict must outlive it.
 class PartialMerge {
  public:
-  PartialMerge(const Database& database, const Conflict& conflict)
-      : clashes_(conflict.summary.obstacle.fields) {
+  PartialMerge(const Database& database, const Conflict& conflict, const DifferingFields& fields)
+      : clashes_(conflict.summary.obstacle.fields), values_(conflict.differences.size()) {
     const ConflictSummary& summary = conflict.summary;
     if (summary.revs.size() != 2 || summary.obstacle.reason != Obstacle::Reason::clash) return;
     const std::shared_ptr<const MergeRules> rules = database.merge_rules();
@@ -101,32 +143,30 @@ class PartialMerge {
     const NodeIndex loser = record->tree.index_of(summary.revs[1]);
     body_ =
         DocumentMerge(reader, *rules, summary.id, std::move(record->tree)).try_step(winner, loser).partial;
-    for (const FieldDifference& difference : conflict.differences) values_[difference.field] = {};
-    index(body_, "");
+    index(body_, fields);
   }
   PartialMerge(const PartialMerge&) = delete;
   PartialMerge& operator=(const PartialMerge&) = delete;
 
   JsonView body() const { return body_; }
 
-  void improve(FieldChoice& choice, JsonView winners_value) const {
-    const auto found = values_.find(choice.field);
-    if (choice.changed.size() < 2 || found == values_.end() || !found->second.exists()) return;
+  void improve(FieldChoice& choice, size_t difference, JsonView winners_value) const {
+    const JsonView merged = values_[difference];
+    if (choice.changed.size() < 2 || !merged.exists()) return;
     choice.is_clash = choice.is_clash && may_clash_in(choice.field);
-    if (same_value(found->second, winners_value)) return;
-    choice.merged = Json(found->second);
+    if (same_value(merged, winners_value)) return;
+    choice.merged = Json(merged);
     choice.taken = {};
   }
 
  private:
-  void index(JsonView object, const std::string& prefix) {
+  void index(JsonView object, const DifferingFields& fields) {
     for (const JsonMember& member : object.members()) {
-      const std::string field = prefix + path_step(member.key);
-      const auto wanted = values_.find(field);
-      if (wanted == values_.end()) {
-        index(member.value, field + '.');
+      const std::string step = path_step(member.key);
+      if (const std::optional<size_t> difference = fields.place_of(step)) {
+        values_[*difference] = member.value;
       } else {
-        wanted->second = member.value;
+        index(member.value, fields.inside(step));
       }
     }
   }
@@ -144,8 +184,8 @@ class PartialMerge {
 
   const std::vector<std::string>& clashes_;
   Json body_;
-  /// Of the fields that differ.
-  std::unordered_map<std::string_view, JsonView> values_;
+  /// One for each difference.
+  std::vector<JsonView> values_;
 };
 
 /// As Composer numbers them.
@@ -205,19 +245,21 @@ void ConflictDraft::write_json(JsonWriter& writer) const {
 
 ConflictDraft draft_resolution(const Database& database, std::string_view id, const FieldPicks& picks) {
   const Conflict conflict = read_conflict(database, id);
-  const PartialMerge partial(database, conflict);
+  const std::vector<DifferingFields::Entry> names = DifferingFields::sorted(conflict.differences);
+  const DifferingFields fields(names);
+  const PartialMerge partial(database, conflict, fields);
   ConflictDraft draft{.revs = conflict.summary.revs};
   Composer composer(conflict.sides, partial.body());
   for (const FieldDifference& difference : conflict.differences) {
     FieldChoice& choice = draft.choices.emplace_back(suggest(difference, draft.revs));
-    partial.improve(choice, difference.sides.front());
+    partial.improve(choice, draft.choices.size() - 1, difference.sides.front());
     if (const auto picked = picks.find(choice.field); picked != picks.end()) choice.taken = picked->second;
-    composer.take(choice.field, side_taken(choice, draft.revs));
+    composer.take(side_taken(choice, draft.revs));
   }
   for (const auto& [field, rev] : picks) {
-    if (!composer.takes(field)) throw stale_pick(field);
+    if (!fields.place_of(field)) throw stale_pick(field);
   }
-  draft.content = composer.compose();
+  draft.content = composer.compose(fields);
   return draft;
 }
 

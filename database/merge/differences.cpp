@@ -10,6 +10,8 @@ namespace {
 
 /// Each difference has a value for every side. This bounds their product, far above what a person would read.
 constexpr size_t max_values = 100'000;
+/// Every member of an object repeats its path, so an object with a longer one is compared whole.
+constexpr size_t max_object_path_bytes = 512;
 
 /// A field's value on each side, and last in the ancestor.
 using Versions = std::vector<JsonView>;
@@ -39,7 +41,8 @@ class DifferenceFinder {
     const auto sides = std::span(values).first(values.size() - 1);
     const auto compared = has_ancestor_ ? std::span(values) : sides;
     const auto is_object = [](JsonView value) { return value.is_object(); };
-    if (!field.starts_with('_') && std::all_of(sides.begin(), sides.end(), is_object))
+    if (!field.starts_with('_') && field.size() <= max_object_path_bytes &&
+        std::all_of(sides.begin(), sides.end(), is_object))
       return compare_members(values, field + '.');
     if (std::all_of(compared.begin(), compared.end(),
                     [&](JsonView value) { return same_value(value, values[0]); }))

@@ -134,6 +134,25 @@ test('a draft takes what one side changed, and then what is picked, digit for di
   assert.equal((await db.get('/d/p.txt')).text, 'b');
 });
 
+test('an object under a very long name is one difference, not one for each of its members', async () => {
+  const db = await server.createDatabase();
+  const long = 'k'.repeat(2000);
+  const members = (value) => Object.fromEntries(Array.from({ length: 100 }, (_, index) => [index, value]));
+  const content = (value, note) => ({ at: { [long]: members(value), note } });
+  await replicated(
+    db,
+    revision('d', ['a'], content(0, 0)),
+    revision('d', ['b', 'a'], content(1, 0)),
+    revision('d', ['c', 'a'], content(0, 1)),
+  );
+  const { differences } = await db.read('/_conflicts/d');
+  assert.equal(differences.length, 2);
+  assert.equal(differences[0].field, `at.${long}`);
+  const draft = async (take) => (await expectOk(db.post('/_conflicts/d/_draft', { take }))).doc;
+  assert.deepEqual(await draft(), content(1, 1));
+  assert.deepEqual(await draft({ [`at.${long}`]: '2-c' }), content(0, 1));
+});
+
 test('a draft keeps what the rule can merge around a clash', async () => {
   const db = await server.createDatabase();
   const fields = { 'stats.visits': 'counter', seen: 'max', items: { by: 'sku' } };
