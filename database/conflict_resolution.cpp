@@ -8,6 +8,7 @@
 #include "database/merge/settle.hpp"
 #include "database/read_filter.hpp"
 #include "database/write_checks.hpp"
+#include "engine/access/access_gate.hpp"
 #include "engine/content_hash.hpp"
 #include "support/bytes.hpp"
 #include "support/digest.hpp"
@@ -166,7 +167,9 @@ RevId resolve_conflict(const Database& database, std::string_view id, Resolution
   for (int attempt = 0; attempt < max_attempts; ++attempt) {
     const DocumentReader reader = database.store().read();
     std::optional<DocumentRecord> record = reader.record(id);
-    if (!record || !ReadFilter(database).record(reader, id)) throw not_found("missing");
+    const ReadFilter filter(database);
+    if (!record || !filter.record(reader, id)) throw not_found("missing");
+    if (!filter.may_write(reader, {&id, 1}).front()) throw no_write_access();
     if (auto rev = HandResolution(database, id, reader, std::move(*record)).save(resolution)) return *rev;
   }
   throw leaves_changed();

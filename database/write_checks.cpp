@@ -223,6 +223,12 @@ void WriteChecks::check_against_past(std::span<Document> documents,
       });
     }
     validate(batch, pasts, errors);
+    for (size_t index = 0; index < batch.size(); ++index) {
+      // A validation function may quote the old revision, which need not name the document's present writer.
+      const std::optional<Document>& ancestor = pasts[index].ancestor;
+      if (errors[index] && ancestor && !ReadFilter(database_).may_read(reader, {&*ancestor, 1}).front())
+        errors[index] = forbidden("Validation refused this change to a revision that you may not read.");
+    }
     documents = documents.subspan(batch.size());
     errors = errors.subspan(batch.size());
   }

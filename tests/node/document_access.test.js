@@ -144,6 +144,29 @@ test('validation is not shown a hidden document, and a stub takes nothing from a
   );
 });
 
+test("validation's refusal quotes no older revision that is hidden from the writer", async () => {
+  const clerk = await createMember();
+  const db = await createDatabase([{ _id: 'a', text: 'private' }]);
+  const hidden = (await db.read('/a'))._rev;
+  await db.save([{ _id: 'a', _rev: hidden, owner: clerk.name, text: 'shared' }]);
+  await db.save([
+    { _id: '_design/v', validate_doc_update: 'function (doc, old) { throw {forbidden: old.text}; }' },
+  ]);
+  assertError(await clerk.in(db).put('/a', await db.read('/a')), 403, 'forbidden', /shared/);
+  const branch = { _revisions: { start: 2, ids: ['z', hidden.slice(2)] }, owner: clerk.name };
+  assertError(await clerk.in(db).put('/a?new_edits=false', branch), 403, 'forbidden', /may not read/);
+});
+
+test('a reader who resolves a conflict is told that it is forbidden', async () => {
+  const nurse = await createMember(['north']);
+  const db = await createDatabase();
+  const revs = ['1-b', '1-a'];
+  const sides = revs.map((_rev) => ({ _id: 'a', _rev, clinic: 'north' }));
+  await db.save(sides, { new_edits: false });
+  assertError(await nurse.in(db).post('/_conflicts/a', { revs, pick: '1-a' }), 403, 'forbidden');
+  assert.deepEqual((await nurse.in(db).read('/_conflicts/a')).revs, revs);
+});
+
 test("a new role brings that role's older documents, and no others again", async () => {
   const db = await createDatabase(CLINICS);
   const nurse = await createMember(['north']);
