@@ -109,8 +109,8 @@ export class Server extends Client {
     this.store = store;
     this.data = data ?? tempFolder();
     this.#args = ['serve', ...(store ? ['--store', store] : ['--data', this.data]), ...args];
-    this.#env = { COPPICE_USER: ADMIN.name, COPPICE_PASSWORD: ADMIN.password, ...env };
-    if (store) this.#env.TMPDIR = mkdirSync(join(this.data, 'spool'), { recursive: true });
+    const spool = store ? { TMPDIR: mkdirSync(join(this.data, 'spool'), { recursive: true }) } : {};
+    this.#env = { COPPICE_USER: ADMIN.name, COPPICE_PASSWORD: ADMIN.password, ...spool, ...env };
     if (config !== undefined) {
       this.configFile = join(tempFolder(), 'coppice.ini');
       writeFileSync(this.configFile, config);
