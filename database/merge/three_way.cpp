@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <deque>
+#include <utility>
 
 #include "database/merge/text.hpp"
 #include "database/merge/values.hpp"
@@ -13,6 +14,9 @@
 
 namespace coppice {
 namespace {
+
+/// Each clash repeats its path, so those inside a longer one are named once, by that.
+constexpr size_t max_repeated_path_bytes = 512;
 
 /// One field in the three revisions. It may be missing from any.
 struct Sides {
@@ -34,6 +38,7 @@ struct Place {
   JsonView key;
   /// Whether `key` is the value that names an element, rather than a member's name.
   bool is_element = false;
+  size_t path_bytes = (outer ? outer->path_bytes : 0) + key.text().size();
 
   std::string text() const {
     const std::string start = outer ? outer->text() : "";
@@ -169,8 +174,10 @@ class ValueMerger {
       return;
     }
     out_ += sides.winner.text();
-    if (!rule_.winner_takes_clashes && clashes_.size() < max_reported_clashes)
-      clashes_.push_back(place->text());
+    if (rule_.winner_takes_clashes || clashes_.size() >= max_reported_clashes) return;
+    while (place->outer && place->outer->path_bytes > max_repeated_path_bytes) place = place->outer;
+    const char* const key = place->key.text().data();
+    if (std::exchange(last_clash_key_, key) != key) clashes_.push_back(place->text());
   }
 
   /// Appends `label` and what `append_value` does as one more item, or nothing if that is missing.
@@ -267,6 +274,8 @@ class ValueMerger {
   uint64_t* unknowns_;
   std::string out_;
   std::vector<std::string> clashes_;
+  /// Where its key lies in the text, which tells one place from another.
+  const char* last_clash_key_ = nullptr;
 };
 
 std::string fingerprint(const Attachment& attachment) {

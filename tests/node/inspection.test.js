@@ -151,6 +151,15 @@ test('an object under a very long name is one difference, not one for each of it
   const draft = async (take) => (await expectOk(db.post('/_conflicts/d/_draft', { take }))).doc;
   assert.deepEqual(await draft(), content(1, 1));
   assert.deepEqual(await draft({ [`at.${long}`]: '2-c' }), content(0, 1));
+
+  await db.save([{ _id: '_design/merge', merge: [{ selector: {}, fields: {} }] }]);
+  await replicated(
+    db,
+    revision('e', ['a'], content(0, 0)),
+    revision('e', ['b', 'a'], content(1, 1)),
+    revision('e', ['c', 'a'], content(2, 2)),
+  );
+  assert.deepEqual((await db.read('/_conflicts/e')).fields, [`at.${long}`, 'at.note']);
 });
 
 test('a draft keeps what the rule can merge around a clash', async () => {
