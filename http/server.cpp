@@ -49,6 +49,8 @@ uint16_t port_in(const Config& file, std::string_view section, uint16_t otherwis
 }
 
 std::string cookie_secret_of(Engine& engine) {
+  // Reading alone works on a full disk too.
+  if (auto secret = engine.setting(secret_setting)) return std::move(*secret);
   return engine.change_setting(secret_setting, [](const std::string& secret) {
     return secret.empty() ? to_hex(random_bytes(32)) : secret;
   });

@@ -38,8 +38,8 @@ function flipBit(folder) {
 test('when no file may grow, writes get 507, reads go on, and writes resume by themselves', async () => {
   const server = await startServer();
   const db = await server.createDatabase();
-  const limitFiles = (/** @type {string} */ size) =>
-    execFileSync('prlimit', [`--pid=${server.pid}`, `--fsize=${size}:`]);
+  const limitFiles = (/** @type {string} */ size, pid = server.pid) =>
+    execFileSync('prlimit', [`--pid=${pid}`, `--fsize=${size}:`]);
   await db.save([DESIGN, ...documents('a', 5)]);
   await db.read(VIEW);
   await db.save(documents('b', 5));
@@ -52,6 +52,15 @@ test('when no file may grow, writes get 507, reads go on, and writes resume by t
     'insufficient_storage',
   );
   assert.equal((await db.read('/b4')).n, 4);
+  assert.equal((await db.read(VIEW)).rows.length, 10);
+
+  await server.kill();
+  // A child inherits the limit as it is spawned.
+  limitFiles('0', process.pid);
+  const started = server.start();
+  limitFiles('unlimited', process.pid);
+  await started;
+  assertError(await db.put('/refused', {}), 507, 'insufficient_storage');
   assert.equal((await db.read(VIEW)).rows.length, 10);
 
   limitFiles('unlimited');
