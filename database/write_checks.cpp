@@ -69,6 +69,12 @@ const Revision* live_ancestor(const Document& document, const RevTree& tree, Wri
   return nullptr;
 }
 
+/// Such a write may start a branch, whose merge would then show something of the revision that it starts
+/// from.
+bool may_merge_for_member(const Database& database, WriteMode mode, const MergeRules& rules) {
+  return mode == WriteMode::replicate && !rules.empty() && database.is_restricted();
+}
+
 /// A stub's own word for its type and length is not what will be stored, so validation must not see it.
 void describe_stubs(Document& document, const Document& ancestor) {
   if (document.attachments.empty()) return;
@@ -111,7 +117,7 @@ std::vector<WriteChecks::Refusal> WriteChecks::run(std::vector<Document>& docume
       record_refusal(errors[index], [&] { check_design(documents[index]); });
   }
   if (mode_ == WriteMode::replicate || system_rules_ || !validators_.empty()) check_access(documents, errors);
-  if (system_rules_ || !validators_.empty() ||
+  if (system_rules_ || !validators_.empty() || may_merge_for_member(database_, mode_, *merge_rules_) ||
       (mode_ == WriteMode::edit && names_parent_in_new_database(database_, documents)))
     check_against_past(documents, errors);
 
@@ -223,12 +229,6 @@ void WriteChecks::check_against_past(std::span<Document> documents,
       });
     }
     validate(batch, pasts, errors);
-    for (size_t index = 0; index < batch.size(); ++index) {
-      // A validation function may quote the old revision, which need not name the document's present writer.
-      const std::optional<Document>& ancestor = pasts[index].ancestor;
-      if (errors[index] && ancestor && !ReadFilter(database_).may_read(reader, {&*ancestor, 1}).front())
-        errors[index] = forbidden("Validation refused this change to a revision that you may not read.");
-    }
     documents = documents.subspan(batch.size());
     errors = errors.subspan(batch.size());
   }
@@ -241,13 +241,14 @@ std::vector<WriteChecks::Past> WriteChecks::read_past(const DocumentReader& read
   for (const Document& document : documents) ids.push_back(document.id);
   const auto records = reader.records(ids);
 
+  const bool needs_ancestors = !validators_.empty() || may_merge_for_member(database_, mode_, *merge_rules_);
   std::vector<Past> pasts(documents.size());
   std::vector<RevisionRef> wanted;
-  std::vector<std::optional<Document>*> destinations;
+  std::vector<std::pair<size_t, std::optional<Document>*>> destinations;
   const auto want = [&](size_t index, const Revision* revision, std::optional<Document>& destination) {
     if (!revision || revision->deleted) return;
     wanted.push_back({ids[index], *revision});
-    destinations.push_back(&destination);
+    destinations.emplace_back(index, &destination);
   };
   for (size_t index = 0; index < documents.size(); ++index) {
     const Document& document = documents[index];
@@ -260,13 +261,21 @@ std::vector<WriteChecks::Past> WriteChecks::read_past(const DocumentReader& read
       continue;
     }
     pasts[index].needs_check = true;
-    if (tree && !validators_.empty())
-      want(index, live_ancestor(document, *tree, mode_), pasts[index].ancestor);
+    if (tree && needs_ancestors) want(index, live_ancestor(document, *tree, mode_), pasts[index].ancestor);
     if (tree && system_rules_) want(index, &tree->winner(), pasts[index].winner);
   }
 
   std::vector<Document> loaded = reader.load(wanted);
-  for (size_t index = 0; index < loaded.size(); ++index) *destinations[index] = std::move(loaded[index]);
+  // Validation and merging both read the old revision, which need not name the document's present writer.
+  const std::vector<bool> readable = ReadFilter(database_).may_read(reader, loaded);
+  for (size_t at = 0; at < loaded.size(); ++at) {
+    const auto [index, destination] = destinations[at];
+    if (readable[at]) {
+      *destination = std::move(loaded[at]);
+    } else {
+      errors[index] = forbidden("This change starts from a revision that you may not read.");
+    }
+  }
   return pasts;
 }
 

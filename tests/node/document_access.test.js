@@ -157,6 +157,20 @@ test("validation's refusal quotes no older revision that is hidden from the writ
   assertError(await clerk.in(db).put('/a?new_edits=false', branch), 403, 'forbidden', /may not read/);
 });
 
+test('a merge gives away nothing of an older revision that is hidden from the writer', async () => {
+  const clerk = await createMember();
+  const db = await createDatabase([
+    { _id: '_design/merge', merge: [{ selector: {}, fields: { amount: 'counter' } }] },
+    { _id: 'a', amount: 4711 },
+  ]);
+  const hidden = (await db.read('/a'))._rev;
+  await db.save([{ _id: 'a', _rev: hidden, owner: clerk.name, amount: 0 }]);
+  const branch = { _revisions: { start: 2, ids: ['z', hidden.slice(2)] }, owner: clerk.name, amount: 0 };
+  assertError(await clerk.in(db).put('/a?new_edits=false', branch), 403, 'forbidden', /may not read/);
+  assert.equal((await clerk.in(db).read('/a')).amount, 0);
+  assert.equal((await db.read('/_rejected')).total_rows, 1);
+});
+
 test('a reader who resolves a conflict is told that it is forbidden', async () => {
   const nurse = await createMember(['north']);
   const db = await createDatabase();
