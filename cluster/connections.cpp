@@ -31,15 +31,34 @@ void set_default(mongoc_uri_t* url, const char* option, int64_t value) {
     mongoc_uri_set_option_as_int32(url, option, static_cast<int32_t>(value));
 }
 
+constexpr std::string_view escaping_advice =
+    "Check its options, and percent-encode any of @ : / ? & % in a name or a password.";
+
+Error bad_url(std::string_view cause) {
+  return bad_request(concat("The store must be a URL such as mongodb://HOST:PORT/DATABASE. ", cause));
+}
+
+/// The driver would take part of such a password for a host or a database, look it up, and name it in errors.
+bool has_stray_at_sign(std::string_view url) {
+  const size_t scheme_end = url.find("://");
+  if (scheme_end == std::string_view::npos) return false;
+  const size_t credentials_end = url.find_first_of("@/", scheme_end + 3);
+  return credentials_end != std::string_view::npos &&
+         url.substr(credentials_end + 1).rfind('@') != std::string_view::npos;
+}
+
 }  // namespace
 
 Connections::Connections(const std::string& url) {
+  if (has_stray_at_sign(url)) throw bad_url(escaping_advice);
   start_driver();
   bson_error_t error;
   const Owned<mongoc_uri_t, mongoc_uri_destroy> parsed(mongoc_uri_new_with_error(url.c_str(), &error));
-  if (!parsed)
-    throw bad_request(
-        concat("The store must be a URL such as mongodb://HOST:PORT/DATABASE. ", error.message));
+  if (!parsed) {
+    // What the driver quotes may be a password.
+    const std::string_view cause = error.message;
+    throw bad_url(cause.find('"') == std::string_view::npos ? cause : escaping_advice);
+  }
   const char* const named = mongoc_uri_get_database(parsed.get());
   database_ = named != nullptr && *named != '\0' ? named : default_database;
 

@@ -365,6 +365,9 @@ describe('a cluster', { skip: process.env.MONGODB_URL ? false : 'MONGODB_URL is 
       return stderr;
     };
     assert.match(await refusal('http://user:hidden@127.0.0.1'), /must be a URL such as mongodb:/);
+    for (const password of ['hidden:1', '1@hidden', '1/hidden']) {
+      assert.match(await refusal(store.replace('://', `://user:${password}@`)), /percent-encode/);
+    }
     assert.match(
       await refusal(store.replace('://', '://user:hidden@')),
       /Cannot connect to MongoDB.*Authentication failed/,
