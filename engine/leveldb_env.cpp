@@ -101,10 +101,12 @@ leveldb::Status LevelDbEnv::trim_log(const std::string& name, std::string& bytes
   if (survey.sound_bytes < bytes.size())
     write_log(LogLevel::warning, concat(name, " ends in a write that was never finished, which is dropped."));
   bytes.resize(survey.sound_bytes);
-  if (syncs_writes_ || !name.ends_with(".log")) return leveldb::Status::OK();
+  if (!name.ends_with(".log") || (syncs_writes_ && !first)) return leveldb::Status::OK();
 
   // Unsynced, a log can lose its end while the next one survives. LevelDB would replay that over the gap.
   const bool follows = !next_sequence_ || next_sequence_ == first;
+  if (!follows && syncs_writes_)
+    return leveldb::Status::Corruption(name, "the log before it has lost its end");
   if (!follows) bytes.clear();
   next_sequence_ = follows ? end : 0;
   return leveldb::Status::OK();

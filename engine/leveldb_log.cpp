@@ -70,6 +70,8 @@ class Fragment {
   /// For one that is not sound, and that no other record follows.
   bool is_torn() const {
     if (room_.size() < header_bytes) return true;
+    // The file goes on past this record, so it had been synced.
+    if ((type() == whole || type() == last) && !is_blank(0) && start_ + size() < file_.size()) return false;
     if (const std::optional<size_t> offset = find_small_damage()) return is_blank(*offset);
     if (start_ + size() > file_.size()) return true;
     const size_t end = std::min(size(), room_.size());

@@ -4,6 +4,7 @@
 
 #include "database/salvage.hpp"
 #include "engine/blob_store.hpp"
+#include "engine/leveldb_store.hpp"
 #include "support/file.hpp"
 #include "tests/disk/faulty_disk.hpp"
 #include "tests/disk/workload.hpp"
@@ -83,6 +84,40 @@ TEST_CASE("a flipped bit is reported or harmless, and never served", "[damage]")
   }
   WARN(flipped << " flipped bits, " << reported << " of them reported");
   CHECK(reported >= flipped / 2);
+}
+
+TEST_CASE("lost writes are not taken for a torn one where the logs show that they were synced", "[damage]") {
+  const TempFolder temp;
+  const std::string log = temp.path() + "/000003.log";
+  {
+    const auto store = open_leveldb_store(temp.path(), {});
+    for (const char* const key : {"a", "b", "c"}) {
+      WriteBatch batch;
+      batch.put(key, std::string(1000, 'x'));
+      store->write(batch);
+    }
+  }
+  const std::string bytes = read_file(log);
+  const size_t record_bytes = bytes.size() / 3;
+  const auto zeroed_from = [&](size_t at) {
+    return bytes.substr(0, at) + std::string(bytes.size() - at, '\0');
+  };
+  const auto reopen = [&] { return error_of([&] { open_leveldb_store(temp.path(), {}); }); };
+
+  SECTION("zeros in the last record alone") {
+    replace_file_durably(log, zeroed_from(2560));
+    CHECK(reopen() == "no error");
+  }
+  SECTION("zeros from an earlier record on") {
+    replace_file_durably(log, zeroed_from(1536));
+    CHECK(reopen() == "corruption");
+  }
+  SECTION("a log that another follows") {
+    const bool is_cut = GENERATE(false, true);
+    replace_file_durably(log, bytes.substr(0, 2 * record_bytes - (is_cut ? 10 : 0)));
+    replace_file_durably(temp.path() + "/000004.log", bytes.substr(2 * record_bytes));
+    CHECK(reopen() == (is_cut ? "corruption" : "no error"));
+  }
 }
 
 TEST_CASE("a damaged index is rebuilt without an error", "[damage]") {
