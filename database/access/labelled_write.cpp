@@ -38,9 +38,9 @@ WriteAccess label(const Database& database, Author author, const AccessRule& rul
   return access;
 }
 
-void refresh_if_behind(const Database& database, const DocumentReader& reader,
+void refresh_if_behind(const Database& database, const DatabaseState& state,
                        std::span<const Document> documents, const WriteOptions& options) {
-  if (reader.state().access_backlog_seq == 0) return;
+  if (state.access_backlog_seq == 0) return;
   std::vector<std::string_view> ids;
   for (const Document& document : documents) ids.emplace_back(document.id);
   for (const ExpectedState& expected : options.expected) ids.emplace_back(expected.id);
@@ -53,8 +53,11 @@ std::vector<WriteResult> try_as_member(const Database& database, std::vector<Doc
                                        WriteMode mode, WriteOptions options) {
   std::optional<DocumentReader> reader = database.store().read();
   const std::shared_ptr<const AccessRule> rule = access_rule_at(database, *reader);
+  const DatabaseState state = reader->state();
+  // After a failed write, the store is mended only while nobody reads.
+  reader.reset();
   if (!rule) return database.store().write(std::move(documents), mode, std::move(options));
-  refresh_if_behind(database, *std::exchange(reader, std::nullopt), documents, options);
+  refresh_if_behind(database, state, documents, options);
   WriteAccess access = label(database, Author::user, *rule, documents);
   access.member = principals_of(database.user());
   options.access = &access;

@@ -56,17 +56,19 @@ void Reindexing::request(const std::string& database, std::chrono::milliseconds 
 
 bool Reindexing::step(const Database& database) {
   const std::lock_guard turn(turns_[database.store().identity().space % turns_.size()]);
-  const DocumentReader reader = database.store().read();
-  const DatabaseState& state = reader.state();
+  std::optional<DocumentReader> reader = database.store().read();
+  const DatabaseState state = reader->state();
   if (state.access_backlog_seq == 0) return false;
 
-  const size_t wanted = reader.batch_size();
-  const std::vector<DocumentHead> heads = reader.changes(state.access_indexed_seq, wanted);
+  const size_t wanted = reader->batch_size();
+  const std::vector<DocumentHead> heads = reader->changes(state.access_indexed_seq, wanted);
   std::vector<std::string_view> ids;
   for (const DocumentHead& head : heads) ids.emplace_back(head.id);
   Relabelling work{.rule = state.access_rule, .from = state.access_indexed_seq};
-  const size_t passed = relabel(database, reader, ids, Clock::now() + time_per_step, work);
+  const size_t passed = relabel(database, *reader, ids, Clock::now() + time_per_step, work);
   work.through = passed == heads.size() && passed < wanted ? state.update_seq : heads[passed - 1].sequence;
+  // After a failed write, the store is mended only while nobody reads.
+  reader.reset();
   database.store().relabel(work);
   return true;
 }

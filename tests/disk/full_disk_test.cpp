@@ -43,4 +43,22 @@ TEST_CASE("a full disk refuses writes, serves reads and views, and loses nothing
   CHECK(check_folder(*site.folder) == "");
 }
 
+TEST_CASE("a compaction can be the first write once a full disk has room again", "[full]") {
+  const TempFolder temp;
+  FaultyDisk disk(temp.path());
+  Folder folder(temp.path());
+  folder.create("main");
+  DocumentStore& store = folder.open("main").store();
+  const RevId first = store.write({{.id = "a"}}, WriteMode::edit).front().rev;
+  store.write({{.id = "a", .revs = {first}}}, WriteMode::edit);
+
+  disk.set_hook([](FaultyDisk::Call call, const std::string& /*path*/) {
+    return call == FaultyDisk::Call::write ? ENOSPC : 0;
+  });
+  REQUIRE(error_of([&] { store.compact(); }) == "insufficient_storage");
+  disk.set_hook(nullptr);
+  REQUIRE(eventually([&] { return error_of([&] { store.compact(); }) == "no error"; }));
+  CHECK(store.state().body_count == 1);
+}
+
 }  // namespace coppice
