@@ -215,7 +215,8 @@ TEST_CASE("a write that races with an eviction is never lost", "[mobile][sync]")
   const Peer peer;
   constexpr int count = 150;
   boost::json::array documents;
-  for (int number = 0; number < count; ++number) documents.push_back({{"_id", std::to_string(number)}});
+  for (int number = 0; number < count; ++number)
+    documents.push_back(boost::json::object{{"_id", std::to_string(number)}});
   peer.db.put_many(documents);
   const Database db = Database::in_memory();
   const Sync sync = db.sync(peer.options(R"({"direction":"pull"})"));
