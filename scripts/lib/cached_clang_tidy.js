@@ -50,8 +50,17 @@ function translationUnit(entry) {
   return { file, inputs, passMark: join(cache, createHash('sha256').update(key).digest('hex')) };
 }
 
+// Clang refuses this flag of g++'s, so it gets a copy of the commands without it.
+const database = readFileSync(join(buildFolder, 'compile_commands.json'), 'utf8').replaceAll(
+  ' -mstringop-strategy=libcall',
+  '',
+);
+const databaseFolder = join(buildFolder, 'clang-tidy');
+mkdirSync(databaseFolder, { recursive: true });
+writeFileSync(join(databaseFolder, 'compile_commands.json'), database);
+
 /** @type {Parameters<typeof translationUnit>[0][]} */
-const commands = JSON.parse(readFileSync(join(buildFolder, 'compile_commands.json'), 'utf8'));
+const commands = JSON.parse(database);
 const units = commands.map(translationUnit);
 
 // A header is checked through a source file that includes it: if possible, one that is checked anyway.
@@ -68,7 +77,7 @@ mkdirSync(cache, { recursive: true });
 async function work() {
   for (let unit; (unit = queue.pop());) {
     try {
-      await execute(CLANG_TIDY, [...FLAGS, '-p', buildFolder, unit.file], { maxBuffer: Infinity });
+      await execute(CLANG_TIDY, [...FLAGS, '-p', databaseFolder, unit.file], { maxBuffer: Infinity });
       writeFileSync(unit.passMark, '');
     } catch (error) {
       const { stdout, message } = /** @type {Error & {stdout?: string}} */ (error);
