@@ -54,6 +54,13 @@ std::shared_ptr<const DesignDocuments> DatabaseCache::loaded_designs() { return 
 
 std::shared_ptr<const DesignDocuments> DatabaseCache::designs() {
   if (auto cached = loaded_designs()) return cached;
+  // A new database has no design document, which saves its first write two reads.
+  if (const DatabaseState state = store_->state(); state.update_seq == 0) {
+    auto none = std::make_shared<const DesignDocuments>();
+    keep(merge_rules_, {std::make_shared<const MergeRules>(), state.rules_version});
+    keep(designs_, {none, state.rules_version});
+    return none;
+  }
   const std::lock_guard lock(parsing_mutex_);
   if (auto cached = loaded_designs()) return cached;
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <shared_mutex>
+#include <utility>
 
 #include "engine/compaction.hpp"
 #include "engine/data_folder.hpp"
@@ -204,6 +205,7 @@ std::shared_ptr<DocumentStore> Engine::load(std::string_view name) {
 
 void Engine::remove(std::string_view name) {
   bool exists = false;
+  bool has_been_tried = false;
   state_->storage.committer.run([&](Transaction& transaction) {
     std::string bytes;
     exists = transaction.get(catalog_key(name), bytes);
@@ -212,8 +214,9 @@ void Engine::remove(std::string_view name) {
       return transaction.after_commit(
           [this, name, next = next_space(transaction)] { forget_up_to(name, next - 1); });
     const DatabaseIdentity identity = decode_identity(name, bytes);
-    // Taken first, it has a chance between the commits of a busy database.
-    transaction.get_and_lock(make_key(identity.space, KeyKind::state), bytes);
+    // In a cluster it first gives way to writes that are under way, but must not for ever.
+    if (std::exchange(has_been_tried, true))
+      transaction.get_and_lock(make_key(identity.space, KeyKind::state), bytes);
     transaction.erase(catalog_key(name));
     log_deletion(transaction, name);
     transaction.erase(make_key(identity.space, KeyKind::state));
