@@ -126,6 +126,8 @@ bool is_worth_compacting(const DatabaseState& state, uint64_t threshold_bytes) {
 }
 
 void compact_database(Storage& storage, uint64_t space, CommitChange commit) {
+  // After a failed write the store cannot recover while a reader is held, as one is for the commits below.
+  commit([](DatabaseTransaction& /*transaction*/) {});
   // The commits below could not mend the store after a failed write, since they are made with a reader open.
   storage.store->recover();
   const auto read = [&] { return DocumentReader(storage.store->snapshot(), *storage.blobs, space); };

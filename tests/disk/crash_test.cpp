@@ -113,7 +113,7 @@ TEST_CASE("every acknowledged write survives a power cut at any point", "[power_
 TEST_CASE("a call that fails loses nothing, and writing goes on without a restart", "[failed_calls]") {
   // Each costs a whole run, so a seed takes its share of the calls.
   constexpr size_t stride = 5;
-  const Seeds seeds(1);
+  const Seeds seeds(2);
   size_t count = 0;
   for (uint64_t seed = seeds.first; seed < seeds.end(); ++seed) {
     const Workload workload(seed);
