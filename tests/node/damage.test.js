@@ -36,7 +36,7 @@ function flipBit(folder) {
 }
 
 test('when no file may grow, writes get 507, reads go on, and writes resume by themselves', async () => {
-  const server = await startServer();
+  const server = await startServer({ data: tempFolder() });
   const db = await server.createDatabase();
   const limitFiles = (/** @type {string} */ size, pid = server.pid) =>
     execFileSync('prlimit', [`--pid=${pid}`, `--fsize=${size}:`]);
@@ -73,7 +73,7 @@ test('when no file may grow, writes get 507, reads go on, and writes resume by t
 });
 
 test('a damaged attachment is neither served nor replicated, but its sound ranges are', async () => {
-  const [server, peer] = [await startServer(), await startServer()];
+  const [server, peer] = [await startServer({ data: tempFolder() }), await startServer()];
   const db = await server.createDatabase();
   const photo = random.bytes(2_000_000);
   await expectOk(db.request('PUT', '/doc/photo', { body: photo }));
@@ -96,7 +96,7 @@ test('a damaged attachment is neither served nor replicated, but its sound range
 });
 
 test('an index that is damaged under a running server is rebuilt', async () => {
-  const server = await startServer();
+  const server = await startServer({ data: tempFolder() });
   const db = await server.createDatabase();
   await db.save([DESIGN, ...documents('a')]);
   const expected = await db.read(VIEW);
@@ -140,7 +140,7 @@ test('a damaged folder is salvaged, and a sync that had finished refills it', as
 });
 
 test('a salvaged server keeps its users, security and local documents, but no checkpoint', async () => {
-  const server = await startServer();
+  const server = await startServer({ data: tempFolder() });
   const db = await server.createDatabase();
   const user = { type: 'user', name: 'nurse', roles: [], password: 'secret' };
   await expectOk(server.put('/_users/org.couchdb.user:nurse', user));

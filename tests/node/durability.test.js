@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { eventually, expectOk, startServer } from './harness.js';
+import { eventually, expectOk, startServer, tempFolder } from './harness.js';
 import { cli } from './harness/commands.js';
 import { Random } from './harness/random.js';
 
@@ -87,7 +87,7 @@ class Load {
 }
 
 test('every acknowledged write survives kill -9, and a sequence that was shown is not used again', async (t) => {
-  const server = await startServer();
+  const server = await startServer({ data: tempFolder() });
   let writes = 0;
   for (let kills = 0; kills < KILLS;) {
     const load = new Load(await server.createDatabase());
