@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -168,6 +169,19 @@ class UserEntries {
     if (unsaved_bytes_ >= batch_bytes) save();
   }
 
+  /// The last of these, without those that they would displace. A few claims can name gigabytes.
+  static std::span<const Rejection> fitting(std::span<const Rejection> rejections) {
+    const size_t most = std::min(rejections.size(), max_rejected_revisions);
+    size_t count = 0;
+    for (uint64_t room = max_rejected_bytes; count < most; ++count) {
+      const uint64_t bytes = json_bytes(rejections[rejections.size() - 1 - count].document);
+      if (bytes > max_rejected_revision_bytes) continue;
+      if (bytes > room) break;
+      room -= bytes;
+    }
+    return rejections.last(count);
+  }
+
   void save() {
     database_.store().write_notes(std::exchange(changes_, {}));
     unsaved_bytes_ = 0;
@@ -188,10 +202,47 @@ class UserEntries {
     return !attachment.content && attachment.claim == AttachmentClaim::held;
   }
 
-  std::string whole_json(Document document) const {
+  /// Those of the nearest ancestor that has a body, if the sender may read it.
+  std::vector<Attachment> inherited_attachments(const Document& document) const try {
+    const std::string_view id = document.id;
+    const auto records = reader_.records({&id, 1});
+    if (!records.front() || document.revs.empty()) return {};
+    for (const RevId& rev : std::span(document.revs).subspan(1)) {
+      const Revision* const ancestor = records.front()->tree.find(rev);
+      if (ancestor != nullptr && ancestor->body != 0) return database_.get(id, rev).document.attachments;
+    }
+    return {};
+  } catch (const Error& error) {
+    if (error.name() != "not_found" && error.name() != "forbidden") throw;
+    return {};
+  }
+
+  /// Compaction may take the ancestor before a replay. What there is no room for stays a stub.
+  void open_stubs(Document& document) {
+    std::map<std::string, Attachment*> stubs;
+    for (Attachment& attachment : document.attachments) {
+      if (!attachment.content && attachment.revpos != 0U) stubs.emplace(attachment.name, &attachment);
+    }
+    if (stubs.empty() || opened_bytes_ >= max_rejected_bytes) return;
+    uint64_t bytes = json_bytes(document);
+    for (Attachment& stored : inherited_attachments(document)) {
+      const auto found = stubs.find(stored.name);
+      if (found == stubs.end() || !reader_.holds_attachment(stored)) continue;
+      Attachment& stub = *found->second;
+      const uint64_t with_it = bytes + stored.length / 3 * 4;
+      if ((stub.revpos && stub.revpos != stored.revpos) || with_it > max_rejected_revision_bytes) continue;
+      bytes = with_it;
+      opened_bytes_ += stored.length;
+      stored.content = reader_.open_attachment(stored);
+      stub = std::move(stored);
+    }
+  }
+
+  std::string whole_json(Document document) {
     for (Attachment& attachment : document.attachments) {
       if (is_only_claimed(attachment)) attachment.content = reader_.open_attachment(attachment);
     }
+    open_stubs(document);
     return document_json(document, {.revisions = true, .attachments = AttachmentForm::base64}).text();
   }
 
@@ -227,6 +278,8 @@ class UserEntries {
   uint64_t count_ = 0;
   std::vector<NoteChange> changes_;
   uint64_t unsaved_bytes_ = 0;
+  /// Copied for stubs, which cost a request nothing to name.
+  uint64_t opened_bytes_ = 0;
 };
 
 /// Keeps two requests of one user from both taking the last room. Two servers on one store still may, until
@@ -261,7 +314,7 @@ User sender_of(const Entry& entry) {
 
 void keep_rejected(const Database& database, std::span<const Rejection> rejections) {
   if (rejections.empty() || database.is_admin()) return;
-  rejections = rejections.last(std::min(rejections.size(), max_rejected_revisions));
+  rejections = UserEntries::fitting(rejections);
   const std::lock_guard lock(mutex_for(database.user()));
   const DocumentReader reader = database.store().read();
   const std::vector<bool> held = find_held(

@@ -194,3 +194,15 @@ test('a refused account is not kept, since it may hold a password', async () => 
   assert.equal((await push(users.as(name, password), [account]))[0].id, account._id);
   assert.equal((await users.read('/_rejected')).total_rows, 0);
 });
+
+test('a refused revision with a stub can be replayed after its ancestor has been compacted', async () => {
+  const { db, member } = await guarded();
+  await push(db, [revision('a', ['x'], { _attachments: { note: { ...attachment('hello'), revpos: 1 } } })]);
+  const first = await db.read('/a');
+  await push(member, [revision('a', ['y', 'x'], { urgent: true, _attachments: first._attachments })]);
+  await expectOk(db.put('/a', { _rev: first._rev }));
+  await expectOk(db.post('/_compact', {}));
+  await eventually(async () => !(await db.read()).compact_running);
+  assert.equal((await expectOk(db.post('/_rejected', {}))).replayed, 1);
+  assert.equal((await db.get('/a/note', { query: { rev: '2-y' } })).text, 'hello');
+});
