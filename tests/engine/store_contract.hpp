@@ -124,7 +124,8 @@ inline void keeps_snapshots_still(Store& store) {
 /// MongoDB's rows and replies end at 16 MB.
 inline void holds_large_values(Store& store) {
   std::vector<std::string> keys = {make_key(1, KeyKind::body, 1)};
-  std::string huge(17'000'000, 'x');
+  std::string huge;
+  huge.resize(17'000'000, 'x');
   for (size_t at = 0; at < huge.size(); at += 4099) huge[at] = static_cast<char>(at);
   WriteBatch batch;
   batch.put(keys[0], huge);

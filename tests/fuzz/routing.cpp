@@ -74,9 +74,7 @@ std::vector<std::string> seeds() {
       "GET /db/a?revs=true&conflicts=true&revs_info=true&attachments=true&atts_since=[%221-a%22]",
       "GET /db/a?open_revs=[%222-b%22,%221-a%22]&latest=true\nAccept: multipart/mixed",
       "GET /db/a/f?rev=2-c\nRange: bytes=0-1,-2\nIf-None-Match: \"x\"",
-      "PUT "
-      "/db/"
-      "a?rev=2-c&batch=ok\n\n{\"n\":2,\"_attachments\":{\"f\":{\"stub\":true},\"g\":{\"data\":\"aGk=\"}}}",
+      "PUT /db/a?rev=2-c&batch=ok\n\n{\"_attachments\":{\"f\":{\"stub\":true},\"g\":{\"data\":\"aGk=\"}}}",
       "PUT /db/a/g\nIf-Match: 2-c\nContent-MD5: x\nTransfer-Encoding: chunked\n\n2;x\r\nhi\r\n0\r\n\r\n",
       "PUT /db/m?new_edits=false\nContent-Type: multipart/related;boundary=b\n\n--b\r\n\r\n"
       "{\"_rev\":\"1-a\",\"_attachments\":{\"f\":{\"follows\":true}}}\r\n--b\r\n\r\nhi\r\n--b--",
