@@ -28,10 +28,11 @@ function(coppice_optimise_cold_sources_for_size target)
   endforeach()
 endfunction()
 
-# Many instances of a template are the same code. GNU ld cannot fold them, and gold can: it saves 120 kB.
+# Many instances of a template are the same code. GNU ld cannot fold them, and gold can: it saves 130 kB.
+# Nothing of ours compares the addresses of functions.
 function(coppice_fold_identical_code target)
   include(CheckLinkerFlag)
-  set(options -fuse-ld=gold LINKER:--icf=safe)
+  set(options -fuse-ld=gold LINKER:--icf=all)
   check_linker_flag(CXX "${options}" COPPICE_CAN_FOLD_CODE)
   if(COPPICE_CAN_FOLD_CODE AND NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize")
     target_link_options(${target} PRIVATE ${options})

@@ -59,6 +59,7 @@ void run(std::string_view input) {
   served.restore();
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a long request takes several lines.
 std::vector<std::string> seeds() {
   return {
       "GET /",
@@ -121,6 +122,7 @@ std::vector<std::string> seeds() {
       "POST /db/_stream?transfer=t&length=4&offset=0\nContent-Type: application/vnd.coppice.upload\n\nhalf",
   };
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace
 
