@@ -136,5 +136,7 @@ export async function runLoad({ clients: count, seconds, seed = 1, onSample, ...
   await eventually(() =>
     assert.ok(descriptors(hub.pid) <= idle.descriptors + 16, 'descriptors were left open'),
   );
+  // Under AddressSanitizer, this looks for leaks.
+  await hub.stop();
   return { tally, samples };
 }
