@@ -101,7 +101,9 @@ void Pipeline::fit_to_link(Step& step) {
   queue(step.batch, std::move(parts->second), rest_weight);
   documents_.held_bytes -= rest_weight;
   step.weight -= rest_weight;
+  count_heavy(step, Count::ends);
   step.request = std::make_shared<const Request>(std::move(parts->first));
+  count_heavy(step, Count::begins);
 }
 
 void Pipeline::complete(const Step& step, Outcome outcome) {
@@ -160,7 +162,11 @@ void Pipeline::on_fetched(const Step& step, Fetched fetched) {
   for (Revisions& change : fetched.separate) queue_alone(step.batch, std::move(change));
   if (!fetched.remaining.empty())
     queue(step.batch, Fetch{std::move(fetched.remaining), fetch.alone && !fetch.incomplete});
+  // This step is over, so it is no reason to part the leaves that it brought.
+  size_t* const own_count = fetch.alone ? &heavy_documents_[fetch.changes[0].id].count : nullptr;
+  if (own_count) --*own_count;
   queue_stores(step.batch, {.parcels = std::move(fetched.parcels)});
+  if (own_count) ++*own_count;
 }
 
 // A revision that has replaced a refused one is for the feed to judge, since it may not pass the filter.
@@ -240,12 +246,14 @@ void Pipeline::on_lacking(const Step& step, std::vector<Lack> lacking) {
 void Pipeline::park(const std::string& blob, Step offer) {
   ++batches_.at(offer.batch).open_steps;
   parked_bytes_ += offer.weight;
+  count_heavy(offer, Count::begins);
   if (!in_transit_.wait(blob, offer)) unpark(std::move(offer));
 }
 
 void Pipeline::unpark(Step offer) {
   --batches_.at(offer.batch).open_steps;
   parked_bytes_ -= offer.weight;
+  count_heavy(offer, Count::ends);
   open(offer);
   enqueue(std::move(offer));
 }
@@ -258,7 +266,10 @@ void Pipeline::queue_stores(uint64_t batch, StoreParcels all) {
     queue(batch, StoreParcels{std::exchange(group, {}), all.unchecked, source_epoch_, all.bases},
           std::exchange(group_weight, 0));
   };
+  // A tombstone may come before the leaf that it must wait for, or share its request.
+  count_heavy(batch, all.parcels, Count::begins_and_ends);
   for (Parcel& parcel : all.parcels) {
+    if (!all.bases && hold_tombstone(batch, parcel, all.unchecked)) continue;
     const bool alone = parcel.travels_alone() || parcel.cargo;
     // Content that a feed carried has been spooled, and nothing else bounds that.
     const uint64_t weight = alone && !all.unchecked ? weight_in_memory(parcel) : parcel.weight();
@@ -316,6 +327,7 @@ void Pipeline::open(const Step& step) {
   if (!is_heavy(*step.request) && batch.light_steps++ == 0) ++busy_batches_;
   lane_of(step).held_bytes += step.weight;
   if (const Parcel* parcel = cargo_parcel(*step.request)) in_transit_.hold(*parcel);
+  count_heavy(step, Count::begins);
 }
 
 void Pipeline::enqueue(Step step) {
@@ -344,6 +356,8 @@ void Pipeline::close(const Step& step) {
   Batch& batch = batches_.at(step.batch);
   --batch.open_steps;
   if (!is_heavy(*step.request) && --batch.light_steps == 0) --busy_batches_;
+  count_heavy(step, Count::ends);
+  if (batch.light_steps == 0) release_tombstones(batch);
   pass_if_finished(step.batch);
 }
 

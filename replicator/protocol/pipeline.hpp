@@ -21,7 +21,7 @@ struct Tally {
 
 /// Takes pages of changes through Diff, Fetch and Store, several at a time and in any order, and knows how
 /// far the source's feed is wholly on the target. Large attachments have a lane of their own, so they hold
-/// back the checkpoint, but no other document.
+/// back the checkpoint and their own document's tombstones, but no other document.
 class Pipeline {
  public:
   /// Both references must outlive it.
@@ -64,7 +64,18 @@ class Pipeline {
     UnmatchedDeletions deletions;
     /// Set for the batch that retries refusals.
     std::optional<std::string> retry_rights;
+    /// What is to be taken off HeavyDocument::count once no light step is left, since one may be fetching the
+    /// same leaf again.
+    std::vector<std::string> ended_heavy;
   };
+
+  struct HeavyDocument {
+    /// Its live leaves in steps that may have to move large attachments.
+    size_t count = 0;
+    /// These wait until there are none.
+    std::vector<Step> tombstones;
+  };
+  enum class Count { begins, ends, begins_and_ends };
 
   struct Lane {
     // By batch, so that the oldest finishes first and the checkpoint can move.
@@ -95,6 +106,13 @@ class Pipeline {
   void narrow_bases(uint64_t batch, const Request& request);
   bool narrow_diff(uint64_t batch, const Diff& diff, const Failure& failure);
 
+  void count_heavy(uint64_t batch, const std::string& id, Count count);
+  void count_heavy(uint64_t batch, const std::vector<Parcel>& parcels, Count count);
+  void count_heavy(const Step& step, Count count);
+  /// Takes the parcel if it is a tombstone that must wait.
+  bool hold_tombstone(uint64_t batch, Parcel& parcel, bool unchecked);
+  void release_tombstones(Batch& batch);
+
   void queue_stores(uint64_t batch, StoreParcels all);
   void queue_fetches(uint64_t batch, std::vector<Revisions> changes);
   void queue_base_fetches(uint64_t batch, std::vector<Revisions> bases);
@@ -123,6 +141,7 @@ class Pipeline {
   Lane documents_;
   Lane attachments_;
   ContentsInTransit in_transit_;
+  std::map<std::string, HeavyDocument> heavy_documents_;
   uint64_t parked_bytes_ = 0;
   /// By the type of request.
   std::array<LinkShare, std::variant_size_v<Request>> shares_;

@@ -24,6 +24,7 @@ import {
   edit,
   idsOf,
   numbered,
+  revision,
   succeed,
 } from './harness/replication.js';
 
@@ -177,6 +178,32 @@ test("a sync's second direction neither waits for the first one's attachments no
   assert.ok(proxy.requests.every(({ body }) => body.length < 2000));
   await succeed('diff', folder, remote.url);
 });
+
+for (const stream of [true, false]) {
+  test(`a resolved conflict never shows as deleted while the winner's photo travels (stream: ${stream})`, async (t) => {
+    const [remote, local] = [await hub.createDatabase(t), await device.createDatabase(t)];
+    /** @param {import('./harness.js').Database} db @param {object[]} docs */
+    const store = (db, docs) => expectOk(db.post('/_bulk_docs', { docs, new_edits: false }));
+    await store(local, [revision('a', ['loser', 'root'])]);
+    await store(remote, [
+      revision('a', ['winner', 'root'], withPhoto('a', randomBytes(50_000))),
+      revision('a', ['closed', 'loser', 'root'], { _deleted: true }),
+      revision('b', ['root']),
+    ]);
+    let release = () => {};
+    const released = new Promise((resolve) => (release = () => resolve(undefined)));
+    t.after(release);
+    const proxy = await faultyProxy(hub, ({ path }) => (path.includes('photo.jpg') ? released : undefined), {
+      test: t,
+    });
+    const pull = replicate({ source: proxy.urlOf(remote), target: local.name, stream });
+    await eventually(async () => (await local.get('/b')).status === 200);
+    assert.equal((await local.read('/a'))._rev, '2-loser');
+    release();
+    await pull;
+    await assertSameContents(local, remote);
+  });
+}
 
 test('a live sync carries photos and documents both ways through the cuts', async (t) => {
   const { remote, local, link, url } = await setUp(t);

@@ -90,6 +90,12 @@ class Transcript {
     return answer("open source", Opened{.checkpoint = std::move(source_copy)});
   }
 
+  std::string open_stream() {
+    wait();
+    answer("open target", Opened{.streams = true});
+    return answer("open source", Opened{.streams = true});
+  }
+
   Activity activity() const { return machine.status().activity; }
 
   Machine machine;
@@ -200,7 +206,7 @@ TEST_CASE("batches are bounded by bytes, and reading waits for a slow target", "
 
 TEST_CASE("retries back off to a low ceiling and honour Retry-After", "[machine]") {
   Transcript run({.persistence = Persistence::live});
-  run.open();
+  run.open_stream();
   for (int failures = 0; failures < 40; ++failures) {
     CHECK(run.answer("read null", failure(FailureKind::transient)).empty());
     const Milliseconds delay = *run.wake_at - run.now;
@@ -213,6 +219,78 @@ TEST_CASE("retries back off to a low ceiling and honour Retry-After", "[machine]
   CHECK(run.activity() == Activity::retrying);
   run.machine.resume();
   CHECK(run.wait() == "read null");
+}
+
+TEST_CASE("in CouchDB's protocol, a request that has failed for five seconds makes the run compare again",
+          "[machine]") {
+  Transcript run({.persistence = Persistence::live});
+  run.open();
+  run.answer("read null", carrying("a", 1));
+  run.wait(4'999);
+  run.answer("store a", failure(FailureKind::transient));
+  REQUIRE(run.wait(100) == "store a");
+  run.answer("read 1", failure(FailureKind::transient, 90'000));
+  run.answer("store a", Stored{});
+  CHECK(run.wait(89'999).empty());
+  CHECK(run.activity() == Activity::retrying);
+  CHECK(run.wait(1) == "open target");
+  CHECK(run.open() == "read null");
+}
+
+TEST_CASE("a tombstone waits until its document's leaf with large attachments is stored or refused",
+          "[machine]") {
+  Parcel live = parcels("a")[0];
+  live.document.attachments.push_back({.name = "photo", .length = 1'000'000});
+  Parcel loaded = live;
+  loaded.cargo = Cargo{{0}};
+  const auto tombstones = [](std::string_view ids) {
+    std::vector<Parcel> all;
+    for (const char id : ids) all.push_back({{.id = {id}, .revs = {RevId::parse("2-b")}, .deleted = true}});
+    return all;
+  };
+  const bool is_refused = GENERATE(false, true);
+  Transcript run;
+
+  SECTION("offered by hash") {
+    live.document.attachments[0].claim = AttachmentClaim::unchecked;
+    run.open_stream();
+    ChangesPage page = last_page({.carried = tombstones("ab"), .last_seq = to_json(2)});
+    page.carried.push_back(live);
+    REQUIRE(run.answer("read null", page) == "store ba");
+    REQUIRE(run.answer("store ba", Stored{.lacking = {{"a", rev, *loaded.cargo}}}) == "alone a");
+  }
+  SECTION("fetched in CouchDB's protocol") {
+    run.open();
+    run.answer("read null", last_page({.listed = changes("ab"), .last_seq = to_json(2)}));
+    run.answer("diff ab", Missing{changes("ab")});
+    REQUIRE(run.answer("fetch ab", Fetched{.parcels = tombstones("ab"), .incomplete = {loaded}}) ==
+            "store b, alone a");
+    CHECK(run.answer("store b", Stored{}).empty());
+  }
+  SECTION("on its way since an earlier page") {
+    run.open();
+    run.answer("read null", ChangesPage{.listed = changes("a"), .last_seq = to_json(1)});
+    run.answer("diff a", Missing{changes("a")});
+    REQUIRE(run.answer("fetch a", Fetched{.incomplete = {loaded}}) == "alone a");
+    CHECK(run.answer("read 1", last_page({.carried = tombstones("a"), .last_seq = to_json(2)})).empty());
+  }
+
+  REQUIRE(run.answer("alone a", Fetched{.parcels = {loaded}}) == "store a");
+  REQUIRE(run.answer("store a", is_refused ? Outcome(failure(FailureKind::rejected)) : Stored{}) ==
+          "store a");
+  CHECK(run.answer("store a", Stored{}) == "save source 2");
+  CHECK(run.refused == (is_refused ? "a" : ""));
+}
+
+TEST_CASE("light leaves that were fetched alone are stored together", "[machine]") {
+  Transcript run;
+  run.open();
+  run.answer("read null", last_page({.listed = changes("a"), .last_seq = to_json(1)}));
+  run.answer("diff a", Missing{changes("a")});
+  run.answer("fetch a", Fetched{.separate = changes("a")});
+  Fetched leaves{.parcels = parcels("aa")};
+  leaves.parcels[1].document.deleted = true;
+  CHECK(run.answer("alone a", leaves) == "store aa");
 }
 
 TEST_CASE("a one-shot run that gives up keeps what it had finished", "[machine]") {
