@@ -45,14 +45,17 @@ class ListedRows final : public RowSource {
 };
 
 struct Indexed {
-  Indexed() { open(); }
+  explicit Indexed(size_t divisor = 1) : memory_divisor(divisor) { open(); }
   ~Indexed() { close(); }
 
   void open() {
     engine = std::make_unique<Engine>(folder.path(), EngineOptions{.store = {.sync_writes = false}});
-    indexes = std::make_unique<IndexSet>(*engine, [this](const std::string&) {
-      return is_defined ? std::vector{definition} : std::vector<IndexDefinitionPtr>();
-    });
+    indexes = std::make_unique<IndexSet>(
+        *engine,
+        [this](const std::string&) {
+          return is_defined ? std::vector{definition} : std::vector<IndexDefinitionPtr>();
+        },
+        memory_divisor);
     database = engine->find("db");
     if (!database) database = engine->create("db");
     mapped = 0;
@@ -91,6 +94,14 @@ struct Indexed {
   }
   std::string index_folder() const { return folder.path() + "/indexes"; }
 
+  /// How far the index would be after a crash now.
+  Sequence saved_sequence() const {
+    const TempFolder copy;
+    std::filesystem::copy(index_folder(), copy.path(), std::filesystem::copy_options::recursive);
+    return IndexStorage(copy.path()).load_state({database->identity().space, "00"}).value().sequence;
+  }
+
+  size_t memory_divisor;
   TempFolder folder;
   std::atomic<size_t> mapped = 0;
   std::atomic<bool> is_defined = true;
@@ -102,6 +113,20 @@ struct Indexed {
   std::shared_ptr<DocumentStore> database;
   std::unique_ptr<IndexSet> indexes;
 };
+
+/// Check the outcome afterwards, since the test's output may go to a file too.
+void on_full_disk(FunctionRef<void()> work) {
+  rlimit usual{};
+  REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  const ScopeExit restore([&] {
+    setrlimit(RLIMIT_FSIZE, &usual);
+    std::signal(SIGXFSZ, handler);
+  });
+  const rlimit full{.rlim_cur = 0, .rlim_max = usual.rlim_max};
+  REQUIRE(setrlimit(RLIMIT_FSIZE, &full) == 0);
+  work();
+}
 
 struct ModelRow {
   int key;
@@ -237,22 +262,25 @@ TEST_CASE("a row source that fails holds the index back until the document is me
   CHECK(db.read().count(0) == 1999);
 }
 
-TEST_CASE("an index that the disk refused goes on once there is room", "[index]") {
+TEST_CASE("updates that the disk refused are read from memory, and saved once there is room", "[index]") {
   Indexed db;
   db.write_numbered(10);
   db.read();
+  const Sequence before = db.saved_sequence();
   db.write_numbered(20);
-  {
-    rlimit usual{};
-    REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
-    std::signal(SIGXFSZ, SIG_IGN);
-    const ScopeExit restore([&] { setrlimit(RLIMIT_FSIZE, &usual); });
-    const rlimit full{.rlim_cur = 0, .rlim_max = usual.rlim_max};
-    REQUIRE(setrlimit(RLIMIT_FSIZE, &full) == 0);
-    CHECK(error_of([&] { db.read(); }) == "io_error");
-  }
-  CHECK(eventually([&] { return error_of([&] { db.read(); }) != "io_error"; }));
-  CHECK(db.read().count(0) == 20);
+  uint64_t rows = 0;
+  on_full_disk([&] { rows = db.read().count(0, everything); });
+  CHECK(rows == 20);
+  CHECK(db.saved_sequence() == before);
+
+  CHECK(eventually([&] {
+    db.write({{"rowless", "{}"}});
+    db.read();
+    return db.saved_sequence() == db.database->state().update_seq;
+  }));
+  db.restart();
+  CHECK(db.read().count(0, everything) == 20);
+  CHECK(db.mapped == 0);
 }
 
 TEST_CASE("an index that cannot be trusted is built again", "[index]") {
@@ -310,22 +338,20 @@ TEST_CASE("an index that cannot be trusted is built again", "[index]") {
 }
 
 TEST_CASE("an index goes on from where it was once a full disk has room again", "[index]") {
-  Indexed db;
+  // That leaves 256 KiB for updates to wait in.
+  Indexed db(256);
   db.write_numbered(100);
   db.read();
-  db.write({{"new", R"({"rows":[[1,1]]})"}});
+  db.write({{"new", concat(R"({"rows":[[")", std::string(300'000, 'x'), R"(",1]]})")}});
 
-  rlimit usual{};
-  REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
-  const rlimit full{.rlim_cur = 0, .rlim_max = usual.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  REQUIRE(setrlimit(RLIMIT_FSIZE, &full) == 0);
-  const std::string failure = error_of([&] { db.read(); });
-  const std::string stale_failure = error_of([&] { db.read(Freshness::stale).count(0, everything); });
-  REQUIRE(setrlimit(RLIMIT_FSIZE, &usual) == 0);
-  std::signal(SIGXFSZ, handler);
-  CHECK(failure == "io_error");
-  CHECK(stale_failure == "no error");
+  std::string failure;
+  uint64_t stale_rows = 0;
+  on_full_disk([&] {
+    failure = error_of([&] { db.read(); });
+    stale_rows = db.read(Freshness::stale).count(0, everything);
+  });
+  CHECK(failure == "insufficient_storage");
+  CHECK(stale_rows == 100);
 
   db.mapped = 0;
   REQUIRE(eventually([&] { return error_of([&] { db.read(); }) == "no error"; }));
