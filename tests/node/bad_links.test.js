@@ -196,7 +196,7 @@ for (const stream of [true, false]) {
     const proxy = await faultyProxy(hub, ({ path }) => (path.includes('photo.jpg') ? released : undefined), {
       test: t,
     });
-    const pull = replicate({ source: proxy.urlOf(remote), target: local.name, stream });
+    const pull = replicate({ source: { url: proxy.urlOf(remote), stream }, target: local.name });
     await eventually(async () => (await local.get('/b')).status === 200);
     assert.equal((await local.read('/a'))._rev, '2-loser');
     release();

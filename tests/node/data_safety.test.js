@@ -69,22 +69,30 @@ test('an attachment with no revpos is not taken for its ancestor', async () => {
   }
 });
 
-test('a push outlasts the compaction of an attachment that it was waiting to send', async (t) => {
-  const [source, target] = [await server.createDatabase(), await server.createDatabase()];
-  await source.save([{ _id: 'doc', _attachments: { f: attachment('old'.repeat(50_000)) } }]);
-  let replaced = false;
-  const rule = async (/** @type {{path: string}} */ { path }) => {
-    if (replaced || !path.includes('new_edits=false')) return;
-    replaced = true;
-    await edit(source, 'doc', { _attachments: { f: attachment('new') } });
-    await expectOk(source.post('/_compact', {}));
-    await eventually(async () => !(await source.read()).compact_running);
-    return { status: 503, body: 'busy' };
-  };
-  const proxy = await faultyProxy(server, rule, { test: t });
-  await expectOk(server.post('/_replicate', { source: source.name, target: proxy.urlOf(target) }));
-  assert.equal((await target.get('/doc/f')).text, 'new');
-});
+for (const { moment, stream, route, skipped } of [
+  { moment: 'an offer by hash', stream: true, route: '/_stream', skipped: 1 },
+  { moment: 'a streamed upload', stream: true, route: '/_stream?transfer=', skipped: 0 },
+  { moment: "an upload in CouchDB's protocol", stream: false, route: 'new_edits=false', skipped: 0 },
+]) {
+  test(`a push outlasts the compaction of an attachment that it was waiting to send, during ${moment}`, async (t) => {
+    const [source, target] = [await server.createDatabase(), await server.createDatabase()];
+    await source.save([{ _id: 'doc', _attachments: { f: attachment('old'.repeat(50_000)) } }]);
+    let seen = 0;
+    const rule = async (/** @type {{path: string}} */ { path }) => {
+      if (!path.includes(route) || seen++ !== skipped) return;
+      await edit(source, 'doc', { _attachments: { f: attachment('new') } });
+      await expectOk(source.post('/_compact', {}));
+      await eventually(async () => !(await source.read()).compact_running);
+      return { status: 503, body: 'busy' };
+    };
+    const proxy = await faultyProxy(server, rule, { test: t });
+    await expectOk(
+      server.post('/_replicate', { source: source.name, target: { url: proxy.urlOf(target), stream } }),
+    );
+    assert.ok(seen > skipped);
+    assert.equal((await target.get('/doc/f')).text, 'new');
+  });
+}
 
 test('a run of large documents after many small ones is streamed in pieces', async () => {
   const peer = await startServer();
