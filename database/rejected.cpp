@@ -96,6 +96,12 @@ Document load_document(const DocumentReader& reader, const Entry& entry) {
   return parse_document(JsonView::trusted(*body));
 }
 
+/// For an entry that an earlier reader gave.
+Document load_if_still_kept(const DocumentReader& reader, const Entry& entry) {
+  if (!reader.note(concat(heading_prefix, entry.key))) throw not_found("missing");
+  return load_document(reader, entry);
+}
+
 void write_row(JsonWriter& writer, const Entry& entry, JsonView document) {
   writer.begin_object().field("key", entry.key);
   for (const JsonMember& member : entry.heading.view().members()) writer.field(member);
@@ -115,22 +121,33 @@ std::vector<bool> find_held(const DocumentReader& reader, const Items& items, Id
   return held;
 }
 
-/// True if there were any.
-bool drop_held(const Database& database, const DocumentReader& reader, const std::vector<Entry>& entries) {
-  const std::vector<bool> held = find_held(reader, entries, &Entry::id, &Entry::rev);
+/// After a failed write, the store is mended only while nobody reads.
+void write_between_reads(const Database& database, std::optional<DocumentReader>& reader,
+                         std::span<const NoteChange> changes) {
+  reader.reset();
+  database.store().write_notes(changes);
+  reader = database.store().read();
+}
+
+/// True if there were any. The reader is then a new one.
+bool drop_held(const Database& database, std::optional<DocumentReader>& reader,
+               const std::vector<Entry>& entries) {
+  const std::vector<bool> held = find_held(*reader, entries, &Entry::id, &Entry::rev);
   std::vector<NoteChange> changes;
   for (size_t index = 0; index < entries.size(); ++index) {
     if (held[index]) erase_entry(entries[index].key, changes);
   }
-  database.store().write_notes(changes);
-  return !changes.empty();
+  if (changes.empty()) return false;
+  write_between_reads(database, reader, changes);
+  return true;
 }
 
 /// One user's entries, while they are added to.
 class UserEntries {
  public:
-  UserEntries(const Database& database, const DocumentReader& reader) : database_(database), reader_(reader) {
-    scan_entries(reader, {.user = database.user().name.value_or("")}, [&](Entry entry) {
+  UserEntries(const Database& database, DocumentReader reader)
+      : database_(database), reader_(std::move(reader)) {
+    scan_entries(*reader_, {.user = database.user().name.value_or("")}, [&](Entry entry) {
       bytes_ += entry.bytes;
       entries_.push_back(std::move(entry));
       return true;
@@ -183,7 +200,7 @@ class UserEntries {
   }
 
   void save() {
-    database_.store().write_notes(std::exchange(changes_, {}));
+    write_between_reads(database_, reader_, std::exchange(changes_, {}));
     unsaved_bytes_ = 0;
   }
 
@@ -205,7 +222,7 @@ class UserEntries {
   /// Those of the nearest ancestor that has a body, if the sender may read it.
   std::vector<Attachment> inherited_attachments(const Document& document) const try {
     const std::string_view id = document.id;
-    const auto records = reader_.records({&id, 1});
+    const auto records = reader_->records({&id, 1});
     if (!records.front() || document.revs.empty()) return {};
     for (const RevId& rev : std::span(document.revs).subspan(1)) {
       const Revision* const ancestor = records.front()->tree.find(rev);
@@ -227,20 +244,20 @@ class UserEntries {
     uint64_t bytes = json_bytes(document);
     for (Attachment& stored : inherited_attachments(document)) {
       const auto found = stubs.find(stored.name);
-      if (found == stubs.end() || !reader_.holds_attachment(stored)) continue;
+      if (found == stubs.end() || !reader_->holds_attachment(stored)) continue;
       Attachment& stub = *found->second;
       const uint64_t with_it = bytes + stored.length / 3 * 4;
       if ((stub.revpos && stub.revpos != stored.revpos) || with_it > max_rejected_revision_bytes) continue;
       bytes = with_it;
       opened_bytes_ += stored.length;
-      stored.content = reader_.open_attachment(stored);
+      stored.content = reader_->open_attachment(stored);
       stub = std::move(stored);
     }
   }
 
   std::string whole_json(Document document) {
     for (Attachment& attachment : document.attachments) {
-      if (is_only_claimed(attachment)) attachment.content = reader_.open_attachment(attachment);
+      if (is_only_claimed(attachment)) attachment.content = reader_->open_attachment(attachment);
     }
     open_stubs(document);
     return document_json(document, {.revisions = true, .attachments = AttachmentForm::base64}).text();
@@ -272,7 +289,7 @@ class UserEntries {
   }
 
   const Database& database_;
-  const DocumentReader& reader_;
+  std::optional<DocumentReader> reader_;
   std::deque<Entry> entries_;
   uint64_t bytes_ = 0;
   uint64_t count_ = 0;
@@ -316,11 +333,11 @@ void keep_rejected(const Database& database, std::span<const Rejection> rejectio
   if (rejections.empty() || database.is_admin()) return;
   rejections = UserEntries::fitting(rejections);
   const std::lock_guard lock(mutex_for(database.user()));
-  const DocumentReader reader = database.store().read();
+  DocumentReader reader = database.store().read();
   const std::vector<bool> held = find_held(
       reader, rejections, [](const Rejection& rejection) { return std::string_view(rejection.document.id); },
       [](const Rejection& rejection) { return rejection.document.rev(); });
-  UserEntries entries(database, reader);
+  UserEntries entries(database, std::move(reader));
   for (size_t index = 0; index < rejections.size(); ++index) {
     if (!held[index]) entries.add(rejections[index]);
   }
@@ -338,12 +355,11 @@ void copy_rejected(const DocumentReader& from, DocumentStore& to) {
 
 Json list_rejected(const Database& database, const RejectedQuery& query, const RejectedPage& options) {
   database.require_admin();
-  DocumentReader reader = database.store().read();
-  Page page = read_page(reader, query, options);
-  while (drop_held(database, reader, page.entries))
-    page = read_page(reader = database.store().read(), query, options);
+  std::optional<DocumentReader> reader = database.store().read();
+  Page page = read_page(*reader, query, options);
+  while (drop_held(database, reader, page.entries)) page = read_page(*reader, query, options);
   uint64_t total = 0;
-  scan_entries(reader, {query.user, query.id, query.keys},
+  scan_entries(*reader, {query.user, query.id, query.keys},
                [&](const Entry& /*entry*/) { return ++total > 0; });
 
   std::string text;
@@ -352,7 +368,7 @@ Json list_rejected(const Database& database, const RejectedQuery& query, const R
   for (const Entry& entry : page.entries) {
     write_row(
         writer, entry,
-        options.include_docs ? document_json(load_document(reader, entry), {.revisions = true}) : Json());
+        options.include_docs ? document_json(load_document(*reader, entry), {.revisions = true}) : Json());
   }
   writer.end_array().field("next", page.next().view()).end_object();
   return Json::trusted(std::move(text));
@@ -381,8 +397,7 @@ Json replay_rejected(const Database& database, JsonView request) {
     admin.require_server_admin();
     admin = restoring(std::move(admin));
   }
-  const DocumentReader reader = database.store().read();
-  const Page page = read_page(reader, query_of(given), {.limit = max_page_rows});
+  const Page page = read_page(database.store().read(), query_of(given), {.limit = max_page_rows});
 
   std::string text;
   JsonWriter writer(text);
@@ -392,9 +407,10 @@ Json replay_rejected(const Database& database, JsonView request) {
   for (const Entry& entry : page.entries) {
     writer.begin_object().field("key", entry.key).field("id", entry.id).field("rev", entry.rev);
     try {
+      Document document = load_if_still_kept(database.store().read(), entry);
       database.folder()
           .open(database.name(), as_sender ? sender_of(entry) : admin)
-          .put(load_document(reader, entry), WriteMode::replicate);
+          .put(std::move(document), WriteMode::replicate);
       erase_entry(entry.key, taken);
       ++replayed;
       writer.field("ok", true);

@@ -34,13 +34,16 @@ class Settlement {
 
   /// Takes a batch off the front of `ids`.
   void run(std::span<const std::string>& ids) {
-    const auto batch = ids.first(std::min(ids.size(), reader_.batch_size()));
-    ids = ids.subspan(batch.size());
+    const auto batch = ids.first(std::min(ids.size(), reader_->batch_size()));
     std::deque<Conflicted> documents = open(batch);
-    for (; !documents.empty(); documents.pop_front()) {
+    for (; !documents.empty() && planned_bytes_ < max_commit_bytes; documents.pop_front())
       plan(documents.front());
-      if (planned_bytes_ >= max_commit_bytes) commit();
-    }
+    // Those that were not reached stay in `ids`.
+    const auto end = documents.empty() ? batch.end() : std::ranges::find(batch, documents.front().state.id);
+    ids = ids.subspan(static_cast<size_t>(end - batch.begin()));
+    documents.clear();
+    // After a failed write, the store is mended only while nobody reads.
+    reader_.reset();
     commit();
   }
 
@@ -52,7 +55,7 @@ class Settlement {
  private:
   struct Conflicted {
     Conflicted(const Settlement& owner, const std::string& id, DocumentRecord record)
-        : state{id, record.sequence}, merge(owner.reader_, owner.rules_, id, std::move(record.tree)) {}
+        : state{id, record.sequence}, merge(*owner.reader_, owner.rules_, id, std::move(record.tree)) {}
 
     ExpectedState state;
     DocumentMerge merge;
@@ -61,7 +64,7 @@ class Settlement {
   };
 
   std::deque<Conflicted> open(std::span<const std::string> ids) {
-    auto records = reader_.records(std::vector<std::string_view>(ids.begin(), ids.end()));
+    auto records = reader_->records(std::vector<std::string_view>(ids.begin(), ids.end()));
     std::deque<Conflicted> documents;
     std::vector<RevisionRef> reads;
     std::vector<DocumentMerge*> readers;
@@ -71,7 +74,7 @@ class Settlement {
       for (RevisionRef& read : merge.likely_reads()) reads.push_back(std::move(read));
       readers.resize(reads.size(), &merge);
     }
-    std::vector<Document> loaded = reader_.load(reads);
+    std::vector<Document> loaded = reader_->load(reads);
     for (size_t index = 0; index < loaded.size(); ++index) readers[index]->provide(std::move(loaded[index]));
     return documents;
   }
@@ -121,7 +124,6 @@ class Settlement {
 
   void commit() {
     if (planned_.empty()) return;
-    planned_bytes_ = 0;
     for (WriteResult& result :
          write_labelled(database_, Author::server, std::exchange(planned_, {}), WriteMode::replicate,
                         {.expected = std::exchange(expected_, {})})) {
@@ -132,7 +134,7 @@ class Settlement {
   const Database& database_;
   const MergeRules& rules_;
   Settled& settled_;
-  const DocumentReader reader_;
+  std::optional<DocumentReader> reader_;
   MergeChecks checks_;
 
   std::vector<Document> planned_;
