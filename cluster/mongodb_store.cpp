@@ -46,6 +46,7 @@ std::shared_ptr<const Snapshot> MongoDbStore::snapshot() {
 }
 
 void MongoDbStore::write(const WriteBatch& batch) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is used before this function returns.
   transact([&](const Snapshot& /*latest*/) -> const WriteBatch& { return batch; });
 }
 
