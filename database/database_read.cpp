@@ -48,13 +48,20 @@ class RecordBatch {
 /// Appends what a request asks for, in order of id as CouchDB does. Those that cannot be had come last, with
 /// no body.
 void select_revisions(const RevisionRequest& request, const DocumentRecord* record,
-                      const ReadOptions& options, std::vector<Revision>& out) {
+                      const ReadOptions& options, FunctionRef<bool()> has_merge_rules,
+                      std::vector<Revision>& out) {
   const size_t start = out.size();
   if (request.which == Which::listed) {
     for (const RevId& rev : request.revs) {
       const Revision* const known = record ? record->tree.find(rev) : nullptr;
       if (known && options.latest && !record->tree.is_leaf(rev)) {
-        for (Revision& leaf : record->tree.leaves_below(rev)) out.push_back(std::move(leaf));
+        for (Revision& leaf : record->tree.leaves_below(rev)) {
+          // A merge may have closed this branch since the feed named it. Its tombstone alone would make the
+          // document look deleted on the peer.
+          const Revision& winner = record->tree.winner();
+          if (leaf.deleted && !winner.deleted && has_merge_rules()) out.push_back(winner);
+          out.push_back(std::move(leaf));
+        }
       } else {
         out.push_back(known ? *known : Revision{.id = rev});
       }
@@ -124,7 +131,8 @@ class RequestReader {
     starts_.assign(1, 0);
     std::vector<RevisionRef> stored;
     for (size_t index = first; index < requests.size() && stored.size() < wanted; ++index) {
-      select_revisions(requests[index], records[index], options_, selected_);
+      select_revisions(
+          requests[index], records[index], options_, [this] { return has_merge_rules(); }, selected_);
       for (size_t at = starts_.back(); at < selected_.size(); ++at) {
         if (selected_[at].body != 0) stored.push_back({requests[index].id, selected_[at]});
       }

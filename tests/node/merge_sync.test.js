@@ -37,6 +37,20 @@ async function forkBehindTheBack(source, target) {
   await target.save([leaf], { new_edits: false });
 }
 
+test('a branch that was merged after the feed named it does not arrive as a bare tombstone', async () => {
+  const db = await server.createDatabase();
+  await db.save([RULE]);
+  const side = (hash, visits) => ({ ...CART, visits, _revisions: { start: 2, ids: [hash, 'a'] } });
+  await db.save([{ ...CART, _rev: '1-a' }], { new_edits: false });
+  await db.save([side('b', 1)], { new_edits: false });
+  await db.save([side('c', 2)], { new_edits: false });
+  const { results } = await expectOk(
+    db.post('/_bulk_get?latest=true', { docs: [{ id: 'cart', rev: '2-b' }] }),
+  );
+  const leaves = results[0].docs.map(({ ok }) => (ok._deleted ? 'tombstone' : ok.visits));
+  assert.deepEqual(leaves.sort(), [3, 'tombstone']);
+});
+
 const ROUTES = {
   'a local replication': (source, target) => [source.name, target.name],
   'a streamed pull': (source, target) => [source.url, target.name],
