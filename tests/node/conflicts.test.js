@@ -27,6 +27,16 @@ async function attachmentTexts(db, id) {
   return Object.fromEntries(Object.entries(_attachments).map(([name, { data }]) => [name, atob(data)]));
 }
 
+test('a new rule merges every document, though the merges fill several commits', async () => {
+  const db = await server.createDatabase();
+  const ids = Array.from({ length: 12 }, (_, n) => `cart-${n}`);
+  const text = 'x'.repeat(1_000_000);
+  for (const id of ids) await fork(db, id, cart({}), cart({ visits: 1 }), cart({ visits: 2, text }));
+  await db.save([RULE]);
+  assert.equal((await db.read('/_conflicts')).total_rows, 0);
+  for (const id of ids) assert.equal((await db.read(`/${id}`)).visits, 3);
+});
+
 test('the inbox says why each conflict stands, in pages', async () => {
   const db = await server.createDatabase();
   const validate_doc_update = 'function (doc) { if (doc.visits > 9) throw { forbidden: "too many" }; }';

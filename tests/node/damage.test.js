@@ -8,6 +8,7 @@ import { test } from 'node:test';
 import { assertError, eventually, expectOk, runCli, startServer, tempFolder } from './harness.js';
 import { cli } from './harness/commands.js';
 import { Random } from './harness/random.js';
+import { addMember, revision } from './harness/replication.js';
 
 const VIEW = '/_design/d/_view/v';
 const DESIGN = {
@@ -34,6 +35,31 @@ function flipBit(folder) {
   bytes[bytes.length >> 1] ^= 4;
   writeFileSync(path, bytes, { flag: 'r+' });
 }
+
+test('keeping or replaying a rejected revision can be the first write after a full disk', async () => {
+  const server = await startServer({ data: tempFolder(), config: '[chttpd_auth]\niterations = 10\n' });
+  const db = await server.createDatabase();
+  const validate_doc_update = `function (doc, old, user) {
+    if (user.roles.indexOf('_admin') < 0) throw {forbidden: 'Admins only.'};
+  }`;
+  await db.save([{ _id: '_design/rules', validate_doc_update }]);
+  const { name, password } = await addMember(server, db);
+  const failOneWrite = async () => {
+    execFileSync('prlimit', [`--pid=${server.pid}`, '--fsize=0:']);
+    assertError(await db.put('/refused', {}), 507, 'insufficient_storage');
+    execFileSync('prlimit', [`--pid=${server.pid}`, '--fsize=unlimited:']);
+  };
+
+  await failOneWrite();
+  await eventually(async () => {
+    await db.as(name, password).post('/_bulk_docs', { docs: [revision('a', ['x'])], new_edits: false });
+    assert.equal((await db.read('/_rejected')).total_rows, 1);
+  });
+  await failOneWrite();
+  await eventually(async () => assert.equal((await expectOk(db.post('/_rejected', {}))).replayed, 1));
+  assert.equal((await db.read('/a'))._rev, '1-x');
+  await server.stop();
+});
 
 test('when no file may grow, writes get 507, reads go on, and writes resume by themselves', async () => {
   const server = await startServer({ data: tempFolder() });
