@@ -6,6 +6,7 @@
 #include "cli/help.hpp"
 #include "cli/terminal.hpp"
 #include "support/json_writer.hpp"
+#include "views/script/preemption.hpp"
 
 namespace coppice::cli {
 namespace {
@@ -76,5 +77,6 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   // Nor is a limit on the size of files, which is then met as a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  coppice::script::allow_preemption();
   return static_cast<int>(coppice::cli::run({argv + 1, argv + argc}));
 }

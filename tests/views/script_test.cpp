@@ -4,6 +4,7 @@
 #include "support/json_writer.hpp"
 #include "tests/helpers/errors.hpp"
 #include "views/script/functions.hpp"
+#include "views/script/preemption.hpp"
 
 namespace coppice {
 namespace {
@@ -243,6 +244,7 @@ TEST_CASE("a script that reaches a limit fails the call, even if it catches the 
 }
 
 TEST_CASE("a script is stopped inside a built-in function, however it got there", "[script][signals]") {
+  script::allow_preemption();
   const std::string_view body = GENERATE(
       "search()", "new Array(4e9).indexOf(1)", "[].indexOf.call({__proto__: null, length: 2 ** 53}, 1)",
       "new Array(2e5).fill().map((_, n) => n % 2 ? text : twin).sort()",

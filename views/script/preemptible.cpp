@@ -9,13 +9,14 @@
 #include <set>
 #include <thread>
 
+#include "views/script/preemption.hpp"
+
 namespace coppice::script {
 namespace {
 
 using namespace std::chrono_literals;
 using Clock = Preemptible::Clock;
 
-/// Hosts seldom use it. Its handler is installed only once a call is overdue.
 constexpr int preemption_signal = SIGVTALRM;
 /// How often the watchdog looks while scripts run, and how long QuickJS has to stop by itself.
 constexpr auto watch_interval = 100ms;
@@ -24,6 +25,8 @@ constexpr auto time_to_leave_locks = 20ms;
 constexpr Clock::time_point no_deadline = Clock::time_point::max();
 
 thread_local Preemptible* running = nullptr;
+/// Tells the watchdog, if there is one, of the calling thread's deadline.
+void (*expect_by)(Clock::time_point) = [](Clock::time_point /*deadline*/) {};
 
 std::chrono::nanoseconds thread_time() {
   timespec time{};
@@ -115,14 +118,16 @@ class Watchdog {
   std::set<const WatchedThread*> threads_;
 };
 
+void allow_preemption() { expect_by = Watchdog::expect_by; }
+
 Preemptible::Call::Call(Preemptible& runtime) : outer_(running) {
-  Watchdog::expect_by(runtime.deadline_);
+  expect_by(runtime.deadline_);
   running = &runtime;
 }
 
 Preemptible::Call::~Call() {
   running = outer_;
-  Watchdog::expect_by(outer_ ? outer_->deadline_ : no_deadline);
+  expect_by(outer_ ? outer_->deadline_ : no_deadline);
 }
 
 void Preemptible::attach(JSContext* context) {
@@ -132,7 +137,7 @@ void Preemptible::attach(JSContext* context) {
 
 void Preemptible::set_deadline(Clock::time_point deadline) {
   deadline_ = deadline;
-  if (running == this) Watchdog::expect_by(deadline);
+  if (running == this) expect_by(deadline);
 }
 
 void Preemptible::preempt() {

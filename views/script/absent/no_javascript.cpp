@@ -1,6 +1,7 @@
 // Takes the place of views/script/ in a build without JavaScript. Design documents are still stored and
 // synced.
 #include "views/script/functions.hpp"
+#include "views/script/preemption.hpp"
 
 namespace coppice {
 namespace {
@@ -8,6 +9,8 @@ namespace {
 [[noreturn]] void refuse() { throw Error("no_javascript", "This build of Coppice cannot run JavaScript."); }
 
 }  // namespace
+
+void script::allow_preemption() {}
 
 class script::Shelf {};
 void script::SandboxReturn::operator()(Sandbox* /*sandbox*/) const {}
