@@ -112,7 +112,6 @@ test('the libraries export their headers and nothing else', unsanitized, async (
   );
 });
 
-
 test('the stripped library is under 3 MB', unsanitized, async () => {
   const stripped = join(tempFolder(), 'stripped.so');
   await run('strip', ['-o', stripped, join(lib, 'libcoppice.so')]);
