@@ -2,6 +2,7 @@
 // synced.
 #include "views/script/functions.hpp"
 #include "views/script/preemption.hpp"
+#include "views/script/rendering.hpp"
 
 namespace coppice {
 namespace {
@@ -33,6 +34,16 @@ bool FilterFunction::passes(const Document&, JsonView, const DocumentFormat&) { 
 
 AccessFunction::AccessFunction(ScriptPool&, const DesignDocument&, std::string_view) { refuse(); }
 void AccessFunction::run(const Document&, std::vector<std::string>&, std::vector<std::string>&) { refuse(); }
+
+UpdateOutcome run_update(ScriptPool&, const DesignDocument&, std::string_view, JsonView, JsonView) {
+  refuse();
+}
+Json run_show(ScriptPool&, const DesignDocument&, std::string_view, JsonView, JsonView, TextSink) {
+  refuse();
+}
+Json run_list(ScriptPool&, const DesignDocument&, std::string_view, JsonView, JsonView, NextRow, TextSink) {
+  refuse();
+}
 
 // As in PouchDB, validation is left to the peers. Refusing would stop every write once a server's design
 // document had arrived.
