@@ -1,10 +1,10 @@
 # Most of our code runs once for a request or a batch, and the time goes to LevelDB, the kernel and a few files of
 # ours. Optimising the rest for size takes a third off the library and off the time to build it. These are the
-# files in which `perf` finds the benchmark spending its time.
+# files in which `perf` finds the benchmark spending its time, as far as the library's 3 MB allow.
 set(coppice_hot_sources
   "support/(bytes|encoding|json.*|text)"
-  "engine/(known_ids|leveldb_store|rev_id|rev_tree|store|winner_cache)"
-  "views/(collation|index/page|index/page_cache|index/sorted_edits|script/lazy_object)"
+  "engine/(document_json|known_ids|records|rev_id|rev_tree|store|winner_cache)"
+  "views/(index/page_cache|script/lazy_object)"
   "http/(dispatcher|request|router|transport/.*)"
   "cli/formats/.*")
 
