@@ -113,7 +113,9 @@ leveldb::Status LevelDbEnv::trim_log(const std::string& name, std::string& bytes
 }
 
 leveldb::Status LevelDbEnv::NewWritableFile(const std::string& name, leveldb::WritableFile** result) {
-  leveldb::Status status = target()->NewWritableFile(name, result);
+  // A new store's first log must not reach the disk without CURRENT, or it would pass for a damaged store.
+  leveldb::Status status = name.ends_with(".log") ? sync_rename() : leveldb::Status::OK();
+  if (status.ok()) status = target()->NewWritableFile(name, result);
   // A write that is synced to a log is still lost if the log's name never reached the disk. A table's name is
   // synced by LevelDB, but only after the manifest has been told of it.
   if (status.ok() && (name.ends_with(".log") || name.ends_with(".ldb"))) {
