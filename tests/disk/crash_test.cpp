@@ -110,6 +110,15 @@ TEST_CASE("every acknowledged write survives a power cut at any point", "[power_
   CHECK(count >= 200 * seeds.count);
 }
 
+TEST_CASE("a new folder opens after a power cut that would keep its first log alone", "[first_start]") {
+  constexpr uint64_t seed = 7;
+  const Workload workload(seed);
+  const Workload::Step& start = workload.steps.front();
+  for (const CrashPoint& point : cut_power_everywhere(workload, seed)) {
+    if (point.step == 0) REQUIRE_NOTHROW(require_recovery(point.image, start.before, start.after));
+  }
+}
+
 TEST_CASE("a call that fails loses nothing, and writing goes on without a restart", "[failed_calls]") {
   // Each costs a whole run, so a seed takes its share of the calls.
   constexpr size_t stride = 5;
