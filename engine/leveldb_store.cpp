@@ -27,6 +27,7 @@ constexpr int bloom_bits_per_key = 10;
 constexpr size_t table_file_bytes = size_t{8} << 20;
 /// A log longer than this is turned into a table on closing, so that opening has little to replay.
 constexpr size_t max_log_bytes_at_close = size_t{256} << 10;
+constexpr uint64_t max_store_bytes_to_pause_writers = uint64_t{16} << 20;
 /// Reopening holds new readers up while the old ones finish, so it is brief and seldom tried.
 constexpr auto max_wait_for_readers = std::chrono::milliseconds(100);
 constexpr auto pause_between_recoveries = std::chrono::milliseconds(500);
@@ -182,6 +183,10 @@ class LevelDbStore : public Store {
     write(ends);
     const leveldb::Slice begin(range.begin);
     const leveldb::Slice end(range.end);
+    // LevelDB 1.23 can crash if a write fails while CompactRange waits: it withdraws the request that its
+    // thread is still serving. Writers are kept out where that is brief.
+    std::unique_lock writers(write_mutex_, std::defer_lock);
+    if (disk_size({"", "\xFF"}) <= max_store_bytes_to_pause_writers) writers.lock();
     db()->CompactRange(&begin, &end);
   }
 
