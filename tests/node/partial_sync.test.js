@@ -21,6 +21,20 @@ const evict = async (device, peer, selector = {}) => {
   return [evicted, kept];
 };
 
+/** Copies a server's folder, and gives the function that puts the copy back. */
+async function backUp(hub) {
+  const backup = tempFolder();
+  await hub.stop();
+  cpSync(hub.data, backup, { recursive: true });
+  await hub.start();
+  return async () => {
+    await hub.stop();
+    rmSync(hub.data, { recursive: true });
+    cpSync(backup, hub.data, { recursive: true });
+    await hub.start();
+  };
+}
+
 /** @type {[string, any, boolean, object][]} */
 const peers = [
   ['streamed', server, true, {}],
@@ -124,18 +138,13 @@ test(
   async () => {
     const hub = await startServer();
     const db = await hub.createDatabase();
-    const [device, backup] = [`${tempFolder()}#db`, tempFolder()];
-    await hub.stop();
-    cpSync(hub.data, backup, { recursive: true });
-    await hub.start();
+    const device = `${tempFolder()}#db`;
+    const restore = await backUp(hub);
     await db.save([{ _id: 'theirs' }]);
     await load(device, [{ _id: 'mine' }]);
     await cli(['sync', device, db.url]);
 
-    await hub.stop();
-    rmSync(hub.data, { recursive: true });
-    cpSync(backup, hub.data, { recursive: true });
-    await hub.start();
+    await restore();
     await cli(['replicate', db.url, device]);
     assert.deepEqual(await evict(device, db.url), [0, 2]);
     await cli(['sync', device, db.url]);
@@ -149,18 +158,13 @@ test(
 test('a push notices as well that the peer has lost what was pulled from it', needsFolder, async () => {
   const hub = await startServer();
   const db = await hub.createDatabase();
-  const [device, backup] = [`${tempFolder()}#db`, tempFolder()];
-  await hub.stop();
-  cpSync(hub.data, backup, { recursive: true });
-  await hub.start();
+  const device = `${tempFolder()}#db`;
+  const restore = await backUp(hub);
   await db.save([{ _id: 'theirs', bad: true }]);
   await load(device, [{ _id: 'mine' }]);
   await cli(['sync', device, db.url]);
 
-  await hub.stop();
-  rmSync(hub.data, { recursive: true });
-  cpSync(backup, hub.data, { recursive: true });
-  await hub.start();
+  await restore();
   await db.save([
     { _id: '_design/v', validate_doc_update: 'function (d) { if (d.bad) throw {forbidden: "no"}; }' },
   ]);
