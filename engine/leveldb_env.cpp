@@ -43,6 +43,26 @@ class BytesFile final : public leveldb::SequentialFile {
   std::string_view rest_ = bytes_;
 };
 
+class LogFile final : public leveldb::WritableFile {
+ public:
+  LogFile(leveldb::WritableFile* file, CompactionGuard& guard) : file_(file), guard_(guard) {
+    guard_.log_started();
+  }
+
+  leveldb::Status Append(const leveldb::Slice& bytes) override { return file_->Append(bytes); }
+  leveldb::Status Close() override { return file_->Close(); }
+  leveldb::Status Flush() override { return file_->Flush(); }
+  leveldb::Status Sync() override {
+    leveldb::Status status = file_->Sync();
+    if (!status.ok()) guard_.log_sync_failed();
+    return status;
+  }
+
+ private:
+  const std::unique_ptr<leveldb::WritableFile> file_;
+  CompactionGuard& guard_;
+};
+
 class ReadingEnv final : public leveldb::EnvWrapper {
  public:
   explicit ReadingEnv(leveldb::Env* base) : EnvWrapper(base), memory_(leveldb::NewMemEnv(base)) {}
@@ -122,6 +142,7 @@ leveldb::Status LevelDbEnv::NewWritableFile(const std::string& name, leveldb::Wr
     status = sync_folder();
     if (!status.ok()) delete std::exchange(*result, nullptr);
   }
+  if (status.ok() && name.ends_with(".log")) *result = new LogFile(*result, guard_);
   return status;
 }
 
@@ -148,7 +169,7 @@ leveldb::Status LevelDbEnv::NewLogger(const std::string& /*name*/, leveldb::Logg
 }
 
 void LevelDbEnv::Schedule(void (*function)(void*), void* argument) {
-  compactor_.post([function, argument] { function(argument); });
+  compactor_.post([this, function, argument] { guard_.run_job([&] { function(argument); }); });
 }
 
 leveldb::Status LevelDbEnv::sync_folder() const {

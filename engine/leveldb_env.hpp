@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "engine/leveldb_compaction_guard.hpp"
 #include "engine/leveldb_store.hpp"
 #include "support/thread_pool.hpp"
 
@@ -17,7 +18,10 @@ namespace coppice {
 class LevelDbEnv : public leveldb::EnvWrapper {
  public:
   LevelDbEnv(leveldb::Env* base, std::string folder, const LevelDbOptions& options)
-      : EnvWrapper(base), folder_(std::move(folder)), syncs_writes_(options.sync_writes) {}
+      : EnvWrapper(base),
+        folder_(std::move(folder)),
+        syncs_writes_(options.sync_writes),
+        guard_(options.write_buffer_bytes) {}
 
   leveldb::Status NewSequentialFile(const std::string& name, leveldb::SequentialFile** result) override;
   leveldb::Status NewWritableFile(const std::string& name, leveldb::WritableFile** result) override;
@@ -28,6 +32,7 @@ class LevelDbEnv : public leveldb::EnvWrapper {
 
   /// Opening a store renames a file, and nothing may be written to it until this has succeeded.
   leveldb::Status sync_rename();
+  CompactionGuard& guard() { return guard_; }
 
  private:
   leveldb::Status sync_folder() const;
@@ -39,6 +44,7 @@ class LevelDbEnv : public leveldb::EnvWrapper {
   std::atomic<bool> rename_is_unsynced_ = false;
   /// While logs are replayed: the sequence that the next must begin with, or 0 if none may follow.
   std::optional<uint64_t> next_sequence_;
+  CompactionGuard guard_;
   ThreadPool compactor_{1};
 };
 

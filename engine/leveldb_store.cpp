@@ -11,6 +11,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "engine/leveldb_env.hpp"
 #include "support/error.hpp"
@@ -27,7 +28,9 @@ constexpr int bloom_bits_per_key = 10;
 constexpr size_t table_file_bytes = size_t{8} << 20;
 /// A log longer than this is turned into a table on closing, so that opening has little to replay.
 constexpr size_t max_log_bytes_at_close = size_t{256} << 10;
-constexpr uint64_t max_store_bytes_to_pause_writers = uint64_t{16} << 20;
+/// Heavy writers wait while a piece is reclaimed, so it is only as large as a few write buffers.
+constexpr size_t write_buffers_per_piece = 4;
+constexpr size_t piece_boundary_bytes = 32;
 /// Reopening holds new readers up while the old ones finish, so it is brief and seldom tried.
 constexpr auto max_wait_for_readers = std::chrono::milliseconds(100);
 constexpr auto pause_between_recoveries = std::chrono::milliseconds(500);
@@ -130,7 +133,7 @@ class LevelDbStore : public Store {
   }
 
   ~LevelDbStore() override {
-    if (db_ && !memory_ && !failure_ && bytes_written_ > max_log_bytes_at_close) flush(*db_);
+    if (db_ && !memory_ && !failure_ && bytes_written_ > max_log_bytes_at_close) compact(*db_, {});
   }
   LevelDbStore(const LevelDbStore&) = delete;
   LevelDbStore& operator=(const LevelDbStore&) = delete;
@@ -149,7 +152,9 @@ class LevelDbStore : public Store {
     // After a failed append LevelDB goes on accepting writes, and loses them all at the next start.
     const std::lock_guard lock(write_mutex_);
     if (failure_) throw Error(*failure_);
-    const leveldb::Status status = db()->Write(options, &changes);
+    const std::shared_ptr<leveldb::DB> open_db = db();
+    leveldb::Status status;
+    env_.guard().write(batch.size(), batch.byte_size(), [&] { status = open_db->Write(options, &changes); });
     bytes_written_ += batch.byte_size();
     if (status.ok()) return;
     refuse_writes(error_from(status));
@@ -173,21 +178,19 @@ class LevelDbStore : public Store {
   }
 
   void reclaim(const KeyRange& range) override {
-    flush(*db());
-    // CompactRange rewrites a file in the lowest level only if one above overlaps it. These erasures, of keys
-    // that nobody uses, make a file that spans the range.
-    constexpr std::string_view unused_suffix("\0\xFFreclaim", 9);
-    WriteBatch ends;
-    ends.erase(concat(range.begin, unused_suffix));
-    ends.erase(concat(range.end, unused_suffix));
-    write(ends);
-    const leveldb::Slice begin(range.begin);
-    const leveldb::Slice end(range.end);
-    // LevelDB 1.23 can crash if a write fails while CompactRange waits: it withdraws the request that its
-    // thread is still serving. Writers are kept out where that is brief.
-    std::unique_lock writers(write_mutex_, std::defer_lock);
-    if (disk_size({"", "\xFF"}) <= max_store_bytes_to_pause_writers) writers.lock();
-    db()->CompactRange(&begin, &end);
+    const std::lock_guard lock(reclaim_mutex_);
+    compact(*db(), {});
+    for (KeyRange piece{.end = range.begin}; piece.end < range.end;) {
+      piece = first_piece({piece.end, range.end});
+      // CompactRange rewrites a file in the lowest level only if one above overlaps it. These erasures, of
+      // keys that nobody uses, make a file that spans the piece.
+      constexpr std::string_view unused_suffix("\0\xFFreclaim", 9);
+      WriteBatch ends;
+      ends.erase(concat(piece.begin, unused_suffix));
+      ends.erase(concat(piece.end, unused_suffix));
+      write(ends);
+      compact(*db(), piece);
+    }
   }
 
   uint64_t disk_size(const KeyRange& range) override {
@@ -208,10 +211,25 @@ class LevelDbStore : public Store {
     return options_.file_system != nullptr ? options_.file_system : leveldb::Env::Default();
   }
 
-  /// Compacting a range that holds no key only moves the log into a table.
-  static void flush(leveldb::DB& db) {
-    const leveldb::Slice nothing;
-    db.CompactRange(&nothing, &nothing);
+  /// Also moves the log into a table, which is all that it does for an empty range.
+  void compact(leveldb::DB& db, const KeyRange& range) {
+    const leveldb::Slice begin(range.begin);
+    const leveldb::Slice end(range.end);
+    env_.guard().compact([&] { db.CompactRange(&begin, &end); });
+  }
+
+  /// Its end is found bit by bit. Keys that no short one separates stay together.
+  KeyRange first_piece(const KeyRange& range) {
+    const uint64_t most = uint64_t{write_buffers_per_piece} * options_.write_buffer_bytes;
+    if (disk_size(range) <= most) return range;
+    KeyRange piece{range.begin, std::string(piece_boundary_bytes, '\0')};
+    for (char& byte : piece.end) {
+      for (int bit = 0x80; bit != 0; bit >>= 1) {
+        const char before = std::exchange(byte, static_cast<char>(byte | bit));
+        if (disk_size(piece) > most) byte = before;
+      }
+    }
+    return piece.end > range.begin && piece.end < range.end ? piece : range;
   }
 
   std::shared_ptr<leveldb::DB> db() {
@@ -290,6 +308,8 @@ class LevelDbStore : public Store {
   LevelDbEnv env_;
   const std::unique_ptr<leveldb::Cache> cache_;
   const std::unique_ptr<const leveldb::FilterPolicy> filter_;
+
+  std::mutex reclaim_mutex_;
 
   std::mutex write_mutex_;
   std::optional<Error> failure_;
