@@ -26,6 +26,7 @@ struct ServeArguments {
   std::optional<uint16_t> port;
   std::string config;
   std::string store;
+  bool small_device = false;
 };
 
 /// Each connection takes one, and the usual soft limit is 1,024.
@@ -78,9 +79,11 @@ void announce(const http::Server& server) {
 
 FolderOptions folder_options(const ServeArguments& arguments) {
   const std::string store = arguments.store.empty() ? from_environment("COPPICE_STORE") : arguments.store;
-  if (store.empty()) return {};
+  FolderOptions options = arguments.small_device ? FolderOptions::for_small_device() : FolderOptions{};
+  if (store.empty()) return options;
 #ifdef COPPICE_CLUSTER
-  return {.engine = {.cluster = mongodb::join_cluster(store)}};
+  options.engine.cluster = mongodb::join_cluster(store);
+  return options;
 #else
   throw bad_request("This program was built without --store. Build it with COPPICE_CLUSTER=ON.");
 #endif
@@ -128,7 +131,9 @@ Command serve_command() {
                   {"--host HOST", &arguments->host, "The address to listen on (default: 127.0.0.1)"},
                   {"--config FILE", &arguments->config, "An INI file with CouchDB's sections and keys"},
                   {"--store URL", &arguments->store,
-                   "Keep everything in this MongoDB, with any other nodes, and not in --data"}},
+                   "Keep everything in this MongoDB, with any other nodes, and not in --data"},
+                  {"--small-device", &arguments->small_device,
+                   "Keep the caches to about 20 MB, at some cost in speed"}},
       .examples = {{"Serve ./data to this machine", "coppice serve"},
                    {"Serve the network", "coppice serve --data /var/lib/coppice --host 0.0.0.0"},
                    {"Be one node of a cluster", "coppice serve --store mongodb://127.0.0.1:27017/coppice"}},

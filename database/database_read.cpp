@@ -8,6 +8,7 @@
 #include "database/merge/rules.hpp"
 #include "database/partition.hpp"
 #include "database/read_filter.hpp"
+#include "engine/rev_descent.hpp"
 
 namespace coppice {
 namespace {
@@ -45,6 +46,19 @@ class RecordBatch {
   std::vector<size_t> places_;
 };
 
+/// Appends the leaves that have succeeded the nodes at these places.
+void select_latest(const RevTree& tree, std::span<const uint32_t> outdated,
+                   FunctionRef<bool()> has_merge_rules, std::vector<Revision>& out) {
+  bool has_tombstone = false;
+  for (Revision& leaf : leaves_below_any(tree, outdated)) {
+    has_tombstone |= leaf.deleted;
+    out.push_back(std::move(leaf));
+  }
+  // A merge may have closed this branch since the feed named it. Its tombstone alone would make the document
+  // look deleted on the peer.
+  if (has_tombstone && !tree.winner().deleted && has_merge_rules()) out.push_back(tree.winner());
+}
+
 /// Appends what a request asks for, in order of id as CouchDB does. Those that cannot be had come last, with
 /// no body.
 void select_revisions(const RevisionRequest& request, const DocumentRecord* record,
@@ -52,20 +66,16 @@ void select_revisions(const RevisionRequest& request, const DocumentRecord* reco
                       std::vector<Revision>& out) {
   const size_t start = out.size();
   if (request.which == Which::listed) {
+    std::vector<uint32_t> outdated;
     for (const RevId& rev : request.revs) {
       const Revision* const known = record ? record->tree.find(rev) : nullptr;
       if (known && options.latest && !record->tree.is_leaf(rev)) {
-        for (Revision& leaf : record->tree.leaves_below(rev)) {
-          // A merge may have closed this branch since the feed named it. Its tombstone alone would make the
-          // document look deleted on the peer.
-          const Revision& winner = record->tree.winner();
-          if (leaf.deleted && !winner.deleted && has_merge_rules()) out.push_back(winner);
-          out.push_back(std::move(leaf));
-        }
+        outdated.push_back(record->tree.index_of(rev));
       } else {
         out.push_back(known ? *known : Revision{.id = rev});
       }
     }
+    if (record && !outdated.empty()) select_latest(record->tree, outdated, has_merge_rules, out);
   } else if (record && request.which == Which::winner) {
     out.push_back(record->tree.winner());
   } else if (record) {

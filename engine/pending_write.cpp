@@ -15,6 +15,10 @@ namespace {
 constexpr size_t max_part_documents = 10'000;
 constexpr uint64_t max_part_bytes = uint64_t{16} << 20;
 
+/// An edit that names no live leaf has its whole tree searched, while all other writers wait.
+constexpr size_t min_counted_tree_size = 2000;
+constexpr uint64_t max_searched_revisions = 50'000'000;
+
 uint64_t bytes_in_commit(const Document& document) {
   uint64_t bytes = document.id.size() + document.body.size() + document.revs.size() * sizeof(RevId);
   for (const Attachment& attachment : document.attachments) {
@@ -190,6 +194,7 @@ bool PendingWrite::next_part() {
 
 void PendingWrite::apply(DatabaseTransaction& transaction) {
   restore_originals();
+  searched_revisions_ = 0;
   std::vector<OpenDocument> stored = transaction.open(ids_);
   const std::vector<bool> unexpected = find_unexpected(stored);
   const AccessGate gate(options_.access, transaction.state(), stored);
@@ -269,7 +274,10 @@ bool PendingWrite::write_edit(DatabaseTransaction& transaction, const AccessGate
                               Document& document) {
   const RevTree& tree = stored.record.tree;
   std::vector<RevId>& path = document.revs;
-  if (!tree.empty()) {
+  if (!path.empty() && tree.is_leaf(path.front()) && !tree.find(path.front())->deleted) {
+    path.resize(1);
+  } else if (!tree.empty()) {
+    count_search(tree);
     const Revision& winner = tree.winner();
     // A deleted document is made again by naming no parent, and only so.
     const bool allowed =
@@ -286,6 +294,12 @@ bool PendingWrite::write_edit(DatabaseTransaction& transaction, const AccessGate
   path.insert(path.begin(), next_rev(document, parent));
   add_revision(transaction, stored, document);
   return true;
+}
+
+void PendingWrite::count_search(const RevTree& tree) {
+  if (tree.size() < min_counted_tree_size || (searched_revisions_ += tree.size()) <= max_searched_revisions)
+    return;
+  throw Error("too_large", "Too many of these edits name no live leaf of a very large revision tree.");
 }
 
 Sequence PendingWrite::write_replicated(DatabaseTransaction& transaction, const AccessGate& gate,

@@ -54,6 +54,7 @@ class PendingWrite {
   /// False for a conflict.
   bool write_edit(DatabaseTransaction& transaction, const AccessGate& gate, OpenDocument& stored,
                   Document& document);
+  void count_search(const RevTree& tree);
   /// These return the sequence under which they stored the body, or 0.
   Sequence write_replicated(DatabaseTransaction& transaction, const AccessGate& gate, OpenDocument& stored,
                             Document& document);
@@ -71,6 +72,7 @@ class PendingWrite {
   size_t first_ = 0;
   size_t end_ = documents_.size();
   bool is_in_parts_ = false;
+  uint64_t searched_revisions_ = 0;
 };
 
 }  // namespace coppice

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/rev_descent.hpp"
 #include "support/bytes.hpp"
 #include "support/error.hpp"
 
@@ -169,19 +170,8 @@ std::vector<Revision> RevTree::leaves_below(const RevId& rev) const {
   const uint32_t ancestor = index_of(rev);
   if (ancestor == none) return {};
   if (nodes_[ancestor].leaf) return {nodes_[ancestor].revision};
-
-  // Each node is judged once, so many branches off one long trunk cost no more than the tree's size.
-  enum class Below : uint8_t { unknown, yes, no };
-  std::vector<Below> below(nodes_.size(), Below::unknown);
-  below[ancestor] = Below::yes;
-  std::vector<Revision> leaves;
-  for (const uint32_t leaf : ranked_leaves()) {
-    uint32_t judged = leaf;
-    while (judged != none && below[judged] == Below::unknown) judged = nodes_[judged].parent;
-    const Below verdict = judged == none ? Below::no : below[judged];
-    for (uint32_t index = leaf; index != judged; index = nodes_[index].parent) below[index] = verdict;
-    if (verdict == Below::yes) leaves.push_back(nodes_[leaf].revision);
-  }
+  std::vector<Revision> leaves = leaves_below_any(*this, {&ancestor, 1});
+  std::sort(leaves.begin(), leaves.end(), wins_over);
   return leaves;
 }
 

@@ -136,6 +136,26 @@ test('ancestry for each branch of a very wide tree is added in linear time', asy
   assert.deepEqual((await own.read('/wide', { rev: '3-c7', revs: true }))._revisions.ids, ['c7', 'b7', 'a']);
 });
 
+test('a very wide tree is read and resolved in linear time, and a flood of stale edits is refused', async (t) => {
+  const own = await server.createDatabase(t);
+  const trunk = numbered(500).map(({ n }) => `t${n}`);
+  const branch = (...ids) => ({ _id: 'wide', _revisions: { start: trunk.length + 1, ids } });
+  const branches = numbered(50_000).map(({ n }) => branch(`b${n}`, trunk[0]));
+  await own.save([branch('b0', ...trunk), ...branches], { new_edits: false });
+  const cap = { memory: 200, seconds: 5 };
+
+  const open_revs = JSON.stringify(trunk.map((hash, index) => `${trunk.length - index}-${hash}`));
+  const latest = await underCap(server, () => own.read('/wide', { open_revs, latest: true }), cap);
+  assert.equal(latest.length, branches.length);
+
+  const stale = { docs: numbered(50_000).map(() => ({ _id: 'wide' })) };
+  assertError(await underCap(server, () => own.post('/_bulk_docs', stale), cap), 413, 'too_large');
+
+  const tombstones = latest.slice(1).map(({ ok: { _id, _rev } }) => ({ _id, _rev, _deleted: true }));
+  await underCap(server, () => own.save(tombstones), cap);
+  assert.deepEqual(await own.read('/wide', { conflicts: true }), latest[0].ok);
+});
+
 test('an edit cannot make a generation that no peer could read', async (t) => {
   const own = await server.createDatabase(t);
   const last = { _id: 'old', _rev: `${2 ** 53}-a` };

@@ -3,10 +3,11 @@ import assert from 'node:assert/strict';
 
 import { runLoad } from './run.js';
 
-/** The store's two write buffers fill and empty, and its cache fills with what has been written. */
-const BUFFER_MEGABYTES = 32;
+const [clients = 1000, minutes = 20] = process.argv.slice(2, 4).map(Number);
+const serverArgs = process.argv.slice(4);
+/** The store's two write buffers fill and empty. */
+const bufferMegabytes = serverArgs.includes('--small-device') ? 4 : 32;
 
-const [clients = 1000, minutes = 20] = process.argv.slice(2).map(Number);
 const describe = ({ megabytes, descriptors, processorSeconds }) =>
   `${megabytes.toFixed(1)} MB, ${descriptors} descriptors, ${processorSeconds.toFixed()} s`;
 
@@ -15,6 +16,7 @@ const { tally, samples } = await runLoad({
   seconds: minutes * 60,
   editsPerSecond: clients / 100,
   offlineSeconds: 30,
+  serverArgs,
   onSample: ({ written, hub, host }) =>
     console.log(`${written} revisions. The server: ${describe(hub)}. The replicators: ${describe(host)}`),
 });
@@ -25,5 +27,5 @@ console.log(
 
 // The first quarter is for warming up.
 const [warm, last] = [samples[samples.length / 4].hub, samples.at(-1).hub];
-assert.ok(last.megabytes <= warm.megabytes + BUFFER_MEGABYTES, 'memory grew');
+assert.ok(last.megabytes <= warm.megabytes + bufferMegabytes, 'memory grew');
 assert.ok(last.descriptors <= warm.descriptors * 1.1, 'descriptors grew');

@@ -24,10 +24,10 @@ const DOCUMENTS_PER_TEAM = 10;
 const EDITS_PER_RECONNECT = 5;
 const SAMPLES = 20;
 
-/** @param {number} count @param {Random} random @param {Tally} tally */
-async function makeClients(count, random, tally) {
+/** @param {number} count @param {Random} random @param {Tally} tally @param {string[]} [args] */
+async function makeClients(count, random, tally, args) {
   const config = '[chttpd_auth]\niterations = 10\n';
-  const [hub, host] = [await startServer({ config }), await startServer()];
+  const [hub, host] = [await startServer({ config, args }), await startServer({ args })];
   const clients = [];
   while (clients.length < count) {
     const team = await hub.createDatabase();
@@ -99,13 +99,13 @@ async function serversErrors(hub, host) {
 
 /**
  * Throws if anything fails or a client does not converge. Returns the tally, and samples of what the servers used.
- * @param {{clients: number, seconds: number, editsPerSecond: number, offlineSeconds: number, seed?: number, onSample?: (sample: object) => void}} options
+ * @param {{clients: number, seconds: number, editsPerSecond: number, offlineSeconds: number, seed?: number, serverArgs?: string[], onSample?: (sample: object) => void}} options
  */
-export async function runLoad({ clients: count, seconds, seed = 1, onSample, ...pace }) {
+export async function runLoad({ clients: count, seconds, seed = 1, serverArgs, onSample, ...pace }) {
   const random = new Random(seed);
   /** @type {Tally} */
   const tally = { written: [], conflicts: 0, requests: 0, reconnects: 0, errors: [] };
-  const { hub, host, clients } = await makeClients(count, random, tally);
+  const { hub, host, clients } = await makeClients(count, random, tally, serverArgs);
   const usage = ({ pid }) => ({
     megabytes: megabytes(pid, 'RssAnon'),
     descriptors: descriptors(pid),
