@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 
 #include "cli/commands.hpp"
@@ -54,6 +55,8 @@ class OutputFile {
 };
 
 ListingOptions listing_options(const ExportArguments& arguments) {
+  if (is_bundle_path(arguments.file))
+    throw usage_error(concat(arguments.file, " is the name of a bundle, which `coppice replicate` writes."));
   const std::string name = to_lower(arguments.file);
   const std::string extension = name.substr(name.rfind('.') + 1);
   const std::string evident = extension == "csv" || extension == "tsv" ? "csv"
@@ -95,6 +98,9 @@ class Exporter {
   }
 
   void warn() const {
+    if (std::find(arguments_.fields.begin(), arguments_.fields.end(), "_rev") != arguments_.fields.end())
+      complain(
+          "These records have their _rev, so importing them would remove the fields that were left out.");
     if (conflicts_ > 0)
       complain(concat("Only the winners of ", counted(conflicts_, "conflict"),
                       " were exported. --history has every side."));

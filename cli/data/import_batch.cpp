@@ -34,7 +34,6 @@ class BatchWriter {
       : database_(database), rules_(rules), outcome_(outcome) {}
 
   void write_histories(LinedDocuments records) {
-    for (Document& document : records.documents) drop_stubs(document);
     count(records, save(records.documents, WriteMode::replicate));
   }
 
@@ -84,8 +83,9 @@ class BatchWriter {
       Document& record = records.documents[index];
       const std::optional<Document>& winner = winners[index];
       if (!winner || (winner->deleted && !record.deleted)) {
-        drop_stubs(record);
-        if (winner || !rules_.keeps_revs) record.revs.clear();
+        // Without its attachments it is other content, which must not share the revision's name.
+        const bool is_stripped = rules_.drops_stubs && std::erase_if(record.attachments, is_stub) > 0;
+        if (winner || is_stripped || !rules_.keeps_revs) record.revs.clear();
       } else if (!may_replace(*winner, record, records.lines[index])) {
         continue;
       } else {
@@ -131,10 +131,6 @@ class BatchWriter {
   bool has_same_bytes(const Document& winner, const Attachment& stored, const Attachment& given) {
     return stored.content_type == given.content_type && stored.length == given.length &&
            database_.attachment(winner, stored)->read_all() == given.content->read_all();
-  }
-
-  void drop_stubs(Document& document) const {
-    if (rules_.drops_stubs) std::erase_if(document.attachments, is_stub);
   }
 
   /// A write that fails for one document's fault is halved until that one is alone.

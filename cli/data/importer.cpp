@@ -10,6 +10,8 @@ namespace {
 
 /// What a record costs in a batch beyond its own text, so that tiny ones make no huge batch.
 constexpr size_t record_overhead_bytes = 200;
+/// Design documents wait for the end of the file, unless they take more memory than this.
+constexpr size_t max_waiting_design_bytes = size_t{128} << 20;
 /// The last bytes of an id that is made here are the record's number, so listings keep the file's order.
 constexpr int number_bytes = 5;
 
@@ -26,6 +28,16 @@ bool has_history(const Document& document, JsonView json) {
   return document.revs.size() > 1 || (!document.revs.empty() && json["_revisions"].exists());
 }
 
+bool keeps_history(const Document& document, const ImportRules& rules) {
+  const auto is_stub = [](const Attachment& attachment) { return !attachment.content; };
+  return rules.keeps_revs && !(rules.drops_stubs && std::any_of(document.attachments.begin(),
+                                                                document.attachments.end(), is_stub));
+}
+
+bool wins_over(const Document& leaf, const Document& other) {
+  return leaf.deleted == other.deleted ? leaf.rev() > other.rev() : other.deleted;
+}
+
 }  // namespace
 
 Importer::Importer(AnyDatabase& database, ImportOptions options, OnRefusal on_refusal)
@@ -38,17 +50,24 @@ void Importer::add(Record record) {
     if (!record.json.exists()) throw bad_request(std::move(record.problem));
     Document document = document_of(record.json);
     if (is_design_id(document.id)) batch = &designs_;
-    const bool is_replicated = options_.rules.keeps_revs && has_history(document, record.json);
-    (is_replicated ? batch->histories : batch->edits).add(std::move(document), record.line);
+    if (!has_history(document, record.json)) {
+      release_leaf();
+      batch->edits.add(std::move(document), record.line);
+    } else if (keeps_history(document, options_.rules)) {
+      batch->histories.add(std::move(document), record.line);
+    } else {
+      hold_leaf({std::move(document), record.line});
+    }
   } catch (const Error& error) {
     if (error.name() == "interrupted" || error.name() == "io_error") throw;
     batch->refusals.push_back({record.line, record.json["_id"].string(), error});
   }
   batch->bytes += record.json.text().size() + record_overhead_bytes;
-  if (batch->bytes >= database_.batch_bytes()) send(*batch);
+  if (batch->bytes >= (batch == &designs_ ? max_waiting_design_bytes : database_.batch_bytes())) send(*batch);
 }
 
 void Importer::finish() {
+  release_leaf();
   send(ordinary_);
   send(designs_);
   collect();
@@ -79,6 +98,33 @@ Document Importer::document_of(JsonView json) {
     number += static_cast<char>(record_count_ >> 8 * place);
   document.id = id_prefix_ + to_hex(number);
   return document;
+}
+
+// As edits, each leaf of a document would take the place of the one before it, so only the winner is one.
+void Importer::hold_leaf(Leaf leaf) {
+  if (!leaf_ || leaf_->document.id != leaf.document.id) {
+    release_leaf();
+    leaf_ = std::move(leaf);
+    return;
+  }
+  if (wins_over(leaf.document, leaf_->document)) std::swap(leaf, *leaf_);
+  if (leaf.document.deleted) {
+    ++counts_.skipped;
+    return;
+  }
+  ordinary_.refusals.push_back(
+      {leaf.line, leaf.document.id,
+       Error("conflict", "It is a losing side of a conflict, and only the winner can be a new revision.")});
+  ordinary_.bytes += record_overhead_bytes;
+}
+
+void Importer::release_leaf() {
+  if (!leaf_) return;
+  ImportBatch& batch = is_design_id(leaf_->document.id) ? designs_ : ordinary_;
+  batch.edits.add(std::move(leaf_->document), leaf_->line);
+  // Its text was counted when it was read, perhaps in a batch that has been sent since.
+  batch.bytes += record_overhead_bytes;
+  leaf_.reset();
 }
 
 void Importer::send(ImportBatch& batch) {

@@ -33,7 +33,14 @@ class Importer {
   const ImportCounts& counts() const { return counts_; }
 
  private:
+  struct Leaf {
+    Document document;
+    uint64_t line = 0;
+  };
+
   Document document_of(JsonView json);
+  void hold_leaf(Leaf leaf);
+  void release_leaf();
   void send(ImportBatch& batch);
   void collect();
 
@@ -42,6 +49,8 @@ class Importer {
   const OnRefusal on_refusal_;
   std::string id_prefix_;
   uint64_t record_count_ = 0;
+  /// The winner so far among adjacent records of one document whose histories are not kept.
+  std::optional<Leaf> leaf_;
 
   ImportBatch ordinary_;
   /// Written last, so that a validation function does not judge documents that are older than it.

@@ -52,7 +52,7 @@ class Input::Decoder {
   /// Valid until the next call. No bytes mark the end.
   std::string_view decode(std::string_view bytes) {
     pending_ += bytes;
-    text_.resize(4 * pending_.size());
+    text_.resize(4 * pending_.size() + held_back_bytes);
     char* from = pending_.data();
     char* to = text_.data();
     size_t unread = pending_.size();
@@ -60,11 +60,16 @@ class Input::Decoder {
     const bool stopped = iconv(handle_, &from, &unread, &to, &room) == static_cast<size_t>(-1);
     if (stopped && (errno != EINVAL || bytes.empty()))
       throw bad_request(concat("The input is not ", encoding_, '.'));
+    // Some encodings, such as windows-1255, hold a letter back in case an accent follows.
+    if (bytes.empty()) iconv(handle_, nullptr, nullptr, &to, &room);
     pending_.erase(0, pending_.size() - unread);
     return {text_.data(), to};
   }
 
  private:
+  /// Room for what an earlier call held back.
+  static constexpr size_t held_back_bytes = 16;
+
   std::string encoding_;
   iconv_t handle_;
   std::string pending_;
@@ -104,7 +109,7 @@ void Input::read(FunctionRef<void(std::string_view)> visit) {
   offset_ = first_bytes_.size();
   visit(without_mark(decode(first_bytes_)));
   for (std::string bytes; read_bytes(bytes);) visit(decode(bytes));
-  decode({});
+  visit(decode({}));
 }
 
 void Input::make_repeatable() {

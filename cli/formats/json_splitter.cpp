@@ -44,7 +44,8 @@ bool starts_with_envelope(std::string_view head) {
   for (const char character : head.substr(0, 1000)) {
     if (spaces.find(character) == std::string_view::npos) start += character;
   }
-  return start.find(R"("docs":[)") != std::string::npos || start.find(R"("rows":[)") != std::string::npos;
+  return start.find(R"("docs":[)") != std::string::npos || start.find(R"("rows":[)") != std::string::npos ||
+         start.starts_with(R"({"results":[)");
 }
 
 }  // namespace

@@ -127,6 +127,31 @@ test('deleting the document “.” leaves its database, and it can be restored'
   assert.equal((await db.read('/.')).kind, 'dot');
 });
 
+test('a result typed for a conflict is not dropped unasked when another side arrives', async (t) => {
+  const db = await server.createDatabase();
+  const addSides = (...hashes) => {
+    const docs = hashes.map((hash) => ({ _id: 'room', _rev: `1-${hash}`, guest: hash }));
+    return sendText(db, 'POST', '/_bulk_docs', JSON.stringify({ new_edits: false, docs }));
+  };
+  await addSides('aa', 'bb');
+  const page = await open(t, ['db', db.name, 'conflicts', 'room']);
+  const result = page.getByRole('textbox', { name: 'Result', exact: true });
+  await result.fill('{"guest": "both"}');
+  await addSides('cc');
+  await button(page, 'Resolve').click();
+  await sees(page, 'The sides have changed meanwhile');
+
+  let wasAsked = false;
+  page.removeAllListeners('dialog');
+  page.once('dialog', (dialog) => {
+    wasAsked = true;
+    return dialog.dismiss();
+  });
+  await button(page, 'Try again').click();
+  assert.ok(wasAsked);
+  assert.equal(await result.inputValue(), '{"guest": "both"}');
+});
+
 test('an HTML attachment opens, but cannot act as the dashboard', async (t) => {
   const db = await server.createDatabase();
   await db.save([{ _id: 'form' }]);

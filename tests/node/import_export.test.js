@@ -52,6 +52,15 @@ test('every JSON layout gives the same documents', async () => {
   }
 });
 
+test('a dump of changes may be empty, or start with a large document', async () => {
+  for (const docs of [[], [{ _id: 'a', text: 'x'.repeat(2e6) }]]) {
+    const db = local();
+    const dump = { results: docs.map((doc) => ({ id: doc._id, doc })), last_seq: '1', pending: 0 };
+    await cli(['import', db, file('changes.json', JSON.stringify(dump))]);
+    assert.deepEqual(withoutRevs(await exported(db)), docs);
+  }
+});
+
 test('a document with a field named docs or rows is not taken for a dump', async () => {
   for (const doc of [{ docs: [{ a: 1 }], title: 'x' }, { rows: [1, 2] }, { title: 'x', rows: [] }]) {
     const db = local();
@@ -149,6 +158,15 @@ testEverywhere('with --history it keeps every leaf', async (fresh) => {
   assert.equal((await cliJson(['check', db])).ok, true);
 });
 
+test('a design document that is larger than a batch is still written last', async () => {
+  const design = {
+    _id: '_design/app',
+    validate_doc_update: 'function () { throw({forbidden: "closed"}); }',
+    _attachments: { 'app.js': { content_type: 'text/plain', data: Buffer.alloc(3e6).toString('base64') } },
+  };
+  assert.equal((await load(local(), [{ _id: 'A' }, design, { _id: 'b' }])).imported, 3);
+});
+
 test('a validation function does not judge the documents exported with it', async () => {
   const design = { _id: '_design/v', validate_doc_update: 'function () { throw({forbidden: "closed"}); }' };
   assert.equal((await load(local(), [design, ...numbered(12_000)])).imported, 12_001);
@@ -160,6 +178,40 @@ test('--new-revs and --drop-stubs make a document of its content alone', async (
   await cli(['import', db, '--new-revs', '--drop-stubs'], { input });
   const { _rev, ...rest } = await cliJson(['get', db, 'a']);
   assert.deepEqual([_rev[0], rest], ['1', { _id: 'a' }]);
+});
+
+test('a record that loses its attachments loses the name of its revision too', async () => {
+  const source = local();
+  await load(source, [{ _id: 'a', _attachments: { f: { content_type: 'text/plain', data: 'aGk=' } } }]);
+  const { _rev } = await cliJson(['get', source, 'a']);
+  for (const options of [[], ['--history']]) {
+    const copy = local();
+    await cli(['import', copy, '--drop-stubs'], {
+      input: await cli(['export', source, '--stubs', ...options]),
+    });
+    assert.notEqual((await cliJson(['get', copy, 'a']))._rev, _rev);
+  }
+});
+
+test('--new-revs takes the winner of the leaves in a dump, in whatever order they come', async () => {
+  const leaf = (_id, hash, fields) => ({ _id, _revisions: { start: 2, ids: [hash, 'a'] }, ...fields });
+  const leaves = [
+    leaf('closed', 'aa', { side: 'kept' }),
+    leaf('closed', 'bb', { _deleted: true }),
+    leaf('open', 'aa', { side: 'loser' }),
+    leaf('open', 'bb', { side: 'winner' }),
+  ];
+  for (const records of [leaves, [...leaves].reverse()]) {
+    const db = local();
+    const { code } = await runCli(['import', db, '--new-revs', '--existing', 'replace'], {
+      input: jsonLines(records),
+    });
+    assert.equal(code, 3);
+    assert.deepEqual(withoutRevs(await exported(db)), [
+      { _id: 'closed', side: 'kept' },
+      { _id: 'open', side: 'winner' },
+    ]);
+  }
 });
 
 test('CSV is read as spreadsheets save it, and no guess changes a cell', async () => {
@@ -191,6 +243,18 @@ test('CSV is read as spreadsheets save it, and no guess changes a cell', async (
   await cli(['import', db, '--id', 'zip', '--text', '--types', 'version:number'], { input: csv(',') });
   const { lat, version } = await cliJson(['get', db, '00501']);
   assert.deepEqual([lat, version], ['40.9', 1.1]);
+});
+
+test('a file with no final line end keeps its last letter, in any encoding', async () => {
+  for (const [encoding, bytes, city] of [
+    ['windows-1255', '\xf9\xec\xe5\xed', 'שלום'],
+    ['windows-1258', 'Hanoi', 'Hanoi'],
+  ]) {
+    const db = local();
+    const path = file('cities.csv', Buffer.from(`n,city\n1,${bytes}`, 'latin1'));
+    await cli(['import', db, path, '--encoding', encoding]);
+    assert.deepEqual(await bodies(db), [{ n: 1, city }]);
+  }
 });
 
 test('a column of numbers that stays text says why', async () => {
@@ -259,6 +323,13 @@ test('CSV export holds no formula, and reads back as the same documents', async 
   );
 });
 
+test('an export of some fields with _rev warns that importing it removes the others', async () => {
+  const db = local();
+  await load(db, [{ _id: 'a', x: 1, y: 2 }]);
+  assert.match((await runCli(['export', db, '--fields', '_id,_rev,x'])).stderr, /would remove the fields/);
+  assert.equal((await runCli(['export', db, '--fields', '_id,x'])).stderr, '');
+});
+
 test('real data goes in, and through CSV, unchanged', async () => {
   const movies = dataset('movies.json');
   const [folder, copy, path] = [tempFolder(), local(), join(tempFolder(), 'movies.tsv')];
@@ -286,6 +357,14 @@ test('a failed export leaves the old file, and a closed pipe ends it quietly', a
   run.child.stdout.once('data', () => run.child.stdout.destroy());
   const { code, stderr } = await run.finished;
   assert.deepEqual([code, stderr], [141, '']);
+});
+
+test('export does not write over a backup', async () => {
+  const [db, bundle] = [local(), join(tempFolder(), 'monday.coppice')];
+  await load(db, numbered(3));
+  await cli(['replicate', db, bundle]);
+  assert.equal((await runCli(['export', db, bundle])).code, 2);
+  await cli(['diff', db, bundle]);
 });
 
 test('Ctrl-C stops an import between batches, and running it again finishes the job', async () => {

@@ -213,7 +213,7 @@ function Resolver({ db, id, conflict, reload }: { db: string; id: string; confli
         <Problem
           error={error}
           advice={hasMoved ? 'The sides have changed meanwhile, and nothing was saved.' : undefined}
-          retry={hasMoved ? reload : draft.error && draft.reload}
+          retry={hasMoved ? () => mayDiscard() && reload() : draft.error && draft.reload}
         />
         <Comparison
           conflict={conflict}
