@@ -39,7 +39,7 @@ class Ends {
     fill_in_names(local, peer, folders_);
     const replication::LocalAddress target = address_of(local);
     database_ = target.folder->find(target.name);
-    if (!database_) throw not_found(concat("There is no database at ", local.str(), '.'));
+    if (!database_) throw no_database_at(local.str());
     pull_.target = target;
     pull_.source = peer.remote ? replication::Address(*peer.remote) : address_of(peer);
   }

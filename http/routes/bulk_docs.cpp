@@ -74,12 +74,7 @@ Response bulk_docs(Context& context) {
 
 std::vector<MissingRevisions> find_missing_revisions(Context& context) {
   const Database& database = context.database();
-  context.request().require_content_type();
-  const Json body = context.request().json_object();
-  std::vector<DocumentRevisions> offered;
-  for (const JsonMember& member : body.view().members()) {
-    offered.push_back({.id = member.key.string(), .revs = parse_revs(member.value)});
-  }
+  const auto offered = read_revs_by_id<DocumentRevisions>(context.request());
   return database.revs_diff(offered);
 }
 

@@ -84,12 +84,7 @@ Response put_purged_infos_limit(Context& context) {
 Response purge(Context& context) {
   context.user().require_server_admin();
   const Database& database = context.database();
-  context.request().require_content_type();
-  const Json body = context.request().json_object();
-  std::vector<Purge> purges;
-  for (const JsonMember& member : body.view().members()) {
-    purges.push_back({.id = member.key.string(), .revs = parse_revs(member.value)});
-  }
+  const auto purges = read_revs_by_id<Purge>(context.request());
 
   std::string text;
   JsonWriter writer(text);

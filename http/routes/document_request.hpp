@@ -20,6 +20,18 @@ ReadOptions read_options(const Request& request);
 RevId parse_rev(JsonView json);
 std::vector<RevId> parse_revs(JsonView json);
 
+/// A body of the form {"id": ["rev", ...]}, with one `Entry` for each id.
+template <class Entry>
+std::vector<Entry> read_revs_by_id(const Request& request) {
+  request.require_content_type();
+  const Json body = request.json_object();
+  std::vector<Entry> entries;
+  for (const JsonMember& member : body.view().members()) {
+    entries.push_back({.id = member.key.string(), .revs = parse_revs(member.value)});
+  }
+  return entries;
+}
+
 /// The revision that `rev`, If-Match and the body name, which may be none. They must agree.
 RevId requested_rev(const Request& request, const RevId& in_body = {});
 

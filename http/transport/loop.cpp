@@ -2,7 +2,6 @@
 
 #include <uv.h>
 
-#include <csignal>
 #include <optional>
 #include <thread>
 #include <unordered_map>
@@ -12,20 +11,13 @@
 #include "http/transport/connection.hpp"
 #include "http/transport/limits.hpp"
 #include "support/file.hpp"
+#include "support/sigpipe.hpp"
 
 namespace coppice::http {
 namespace {
 
 /// One sweep for time-outs is far cheaper than moving a timer at every request.
 constexpr uint64_t sweep_interval_ms = 500;
-
-/// Writing to a client that has gone must not kill an app that embeds the server.
-void block_sigpipe() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-}
 
 }  // namespace
 
@@ -88,7 +80,7 @@ Loop::Loop(Dispatcher& dispatcher)
   uv_timer_init(&state_->loop, &state_->sweeper);
   state_->bell.data = state_->sweeper.data = state_.get();
   state_->thread = std::thread([this] {
-    block_sigpipe();
+    block_sigpipe_on_this_thread();
     uv_run(&state_->loop, UV_RUN_DEFAULT);
   });
 }

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <mutex>
 #include <thread>
 #include <vector>
 
 #include "support/error.hpp"
+#include "support/sigpipe.hpp"
 #include "support/text.hpp"
 #include "support/thread_pool.hpp"
 
@@ -26,14 +26,6 @@ void check(int code) {
 template <class Clock>
 Milliseconds read_clock() {
   return std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now().time_since_epoch()).count();
-}
-
-// TLS libraries write to sockets without MSG_NOSIGNAL, and the signal's handling belongs to our host.
-void block_sigpipe_on_this_thread() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
 }
 
 }  // namespace

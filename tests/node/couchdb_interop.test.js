@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { couchdb, eventually, expectOk, needsCouchdb, runCli, startServer } from './harness.js';
-import { contents, editKeepingAttachments, writeAwkwardDocuments } from './harness/awkward_documents.js';
+import { contents, writeAwkwardDocuments } from './harness/awkward_documents.js';
+import { edit } from './harness/replication.js';
 
 const coppice = await startServer();
 const peers = { Coppice: coppice, CouchDB: couchdb };
@@ -30,7 +31,7 @@ for (const [replicatorName, replicator] of Object.entries(peers)) {
       assert.equal(first.history[0].doc_write_failures, 0);
       assert.deepEqual(await contents(target), await contents(source));
 
-      await editKeepingAttachments(source, 'source-files');
+      await edit(source, 'source-files', { edits: 2 });
       assert.equal((await replicate()).history[0].start_last_seq, first.source_last_seq);
       assert.deepEqual(await contents(target), await contents(source));
     });
@@ -46,7 +47,7 @@ for (const [replicatorName, replicator] of Object.entries(peers)) {
           headers: { 'content-type': 'text/plain' },
         });
         await arrived();
-        await editKeepingAttachments(source, 'a');
+        await edit(source, 'a', { edits: 1 });
         await arrived();
         await source.save([{ _id: 'a', _rev: (await source.read('/a'))._rev, _deleted: true }]);
         await arrived();

@@ -3,13 +3,9 @@ import { once } from 'node:events';
 import { test } from 'node:test';
 
 import { eventually, startServer } from './harness.js';
-import {
-  contents,
-  editKeepingAttachments,
-  groupById,
-  writeAwkwardDocuments,
-} from './harness/awkward_documents.js';
+import { contents, groupById, writeAwkwardDocuments } from './harness/awkward_documents.js';
 import { PouchDB, memoryPouch } from './harness/pouchdb.js';
+import { edit } from './harness/replication.js';
 
 const server = await startServer();
 
@@ -57,7 +53,7 @@ test('conflicts, tombstones, attachments and odd ids survive a trip through Pouc
   await pouch.replicate.to(copy.url);
   assert.deepEqual(await contents(copy), await contents(origin));
 
-  await editKeepingAttachments(origin, 'server-files');
+  await edit(origin, 'server-files', { edits: 2 });
   assert.equal((await pouch.replicate.from(origin.url)).docs_written, 1);
   assert.equal((await pouch.replicate.to(copy.url)).docs_written, 1);
   assert.deepEqual(await contents(copy), await contents(origin));

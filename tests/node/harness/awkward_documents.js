@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 
 import { Random } from './random.js';
-import { attachment, readEveryLeaf } from './replication.js';
+import { attachment, edit, readEveryLeaf } from './replication.js';
 
 const ODD_IDS = ['a/b+é%2F', 'with space', 'query?x=1&y#z', 'quote"back\\slash', '日本語😀', '_design/plain'];
 
@@ -49,13 +49,8 @@ export async function writeAwkwardDocuments(db, label) {
       },
     },
   ]);
-  await editKeepingAttachments(db, `${label}-files`);
-}
-
-/** Makes a revision whose attachments are stubs. */
-export async function editKeepingAttachments(db, id) {
-  const doc = await db.read(`/${id}`);
-  await db.save([{ ...doc, edits: (doc.edits ?? 0) + 1 }]);
+  // In this revision the attachments are stubs.
+  await edit(db, `${label}-files`, { edits: 1 });
 }
 
 /** Replaces each attachment by its type and a hash of its bytes: peers differ on digests of compressed text. */
