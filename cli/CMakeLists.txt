@@ -20,6 +20,8 @@ coppice_optimise_cold_sources_for_size(coppice)
 target_compile_definitions(coppice PRIVATE COPPICE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(coppice PRIVATE coppice_http coppice_dashboard CLI11::CLI11 spdlog::spdlog ICU::uc Iconv::Iconv
                                       ${CSV_LIBRARY})
+get_property(copies_for_speed GLOBAL PROPERTY COPPICE_COPIES_FOR_SPEED)
+target_link_libraries(coppice PRIVATE ${copies_for_speed})
 if(COPPICE_CLUSTER)
   target_link_libraries(coppice PRIVATE coppice_cluster)
   set_source_files_properties(serve.cpp PROPERTIES COMPILE_DEFINITIONS COPPICE_CLUSTER)

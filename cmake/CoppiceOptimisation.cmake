@@ -5,8 +5,16 @@ set(coppice_hot_sources
   "support/(bytes|encoding|json.*|text)"
   "engine/(document_json|known_ids|records|rev_id|rev_tree|store|winner_cache)"
   "views/(index/page_cache|script/lazy_object)"
-  "http/(dispatcher|request|router|transport/.*)"
+  "http/(context|dispatcher|feed|request|response|router|routes/(changes|documents|row_stream)|transport/.*)"
   "cli/formats/.*")
+
+# The next hottest. The library has no room for these, so the program gets copies of its own.
+set(coppice_warm_sources
+  "engine/(committer|database_transaction|document|document_reader|document_store|leveldb_store|pending_write)"
+  "engine/(revision_ids|access/access_index)"
+  "views/(collation|index/(index_reader|mapped_rows|page|sorted_edits|tree_update)|reduce/(arithmetic|decimal))"
+  "database/(batched_cursor|changes|database_read|find_source|view_cursors)"
+  "replicator/stream/(codec|columns)")
 
 function(coppice_optimise_cold_sources_for_size target)
   # A sanitizer's build chooses its own level.
@@ -18,14 +26,36 @@ function(coppice_optimise_cold_sources_for_size target)
     # g++ would copy strings with `rep movsb`, which is slow to start.
     list(APPEND options -mstringop-strategy=libcall)
   endif()
+  set(for_size "$<AND:$<CONFIG:Release,RelWithDebInfo>,$<NOT:$<BOOL:$<TARGET_PROPERTY:COPPICE_FOR_SPEED>>>>")
   list(JOIN coppice_hot_sources "|" hot)
+  list(JOIN coppice_warm_sources "|" warm)
   file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     if(NOT "${folder}/${source}" MATCHES "^(${hot})\\.cpp$")
-      set_property(SOURCE ${source} APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release,RelWithDebInfo>:${options}>")
+      set_property(SOURCE ${source} APPEND PROPERTY COMPILE_OPTIONS "$<${for_size}:${options}>")
+    endif()
+    if("${folder}/${source}" MATCHES "^(${warm})\\.cpp$")
+      list(APPEND warm_sources ${source})
     endif()
   endforeach()
+  if(warm_sources)
+    coppice_add_copies_for_speed(${target} ${warm_sources})
+  endif()
+endfunction()
+
+# A linker takes nothing from a static library that these objects already define.
+function(coppice_add_copies_for_speed library)
+  set(copies ${library}_for_speed)
+  add_library(${copies} OBJECT EXCLUDE_FROM_ALL ${ARGN})
+  set_target_properties(${copies} PROPERTIES COPPICE_FOR_SPEED ON EXPORT_COMPILE_COMMANDS OFF
+                                             POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                                             VISIBILITY_INLINES_HIDDEN ON)
+  coppice_configure_target(${copies})
+  foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
+    set_property(TARGET ${copies} PROPERTY ${property} "$<TARGET_PROPERTY:${library},${property}>")
+  endforeach()
+  set_property(GLOBAL APPEND PROPERTY COPPICE_COPIES_FOR_SPEED ${copies})
 endfunction()
 
 # Many instances of a template are the same code. GNU ld cannot fold them, and gold can: it saves 130 kB.

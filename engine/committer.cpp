@@ -16,6 +16,7 @@ constexpr size_t max_group_jobs = 512;
 // A writer that has been answered is often back within microseconds. Going on without it would split the
 // writers into two groups that take turns, each with its own fsync.
 constexpr Clock::duration max_wait_for_writers = std::chrono::microseconds(250);
+constexpr size_t searches_worth_indexing = 8;
 // A commit to a shared store mostly waits for the network.
 constexpr size_t shared_store_threads = 32;
 
@@ -76,6 +77,12 @@ std::optional<Error> Transaction::apply(const std::function<void(Transaction&)>&
 }
 
 std::optional<WriteBatch::Change> Transaction::uncommitted(std::string_view key) {
+  if (!batch_.empty() && ++searches_ <= searches_worth_indexing) {
+    for (size_t index = batch_.size(); index-- > 0;) {
+      if (const WriteBatch::Change change = batch_[index]; change.key == key) return change;
+    }
+    return std::nullopt;
+  }
   for (; indexed_ < batch_.size(); ++indexed_) latest_[std::string(batch_[indexed_].key)] = indexed_;
   const auto found = latest_.find(key);
   if (found == latest_.end()) return std::nullopt;

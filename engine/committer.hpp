@@ -44,10 +44,11 @@ class Transaction {
   const Snapshot* snapshot_ = nullptr;
   WriteBatch batch_;
   std::vector<std::function<void()>> actions_;
-  // Each key's latest change among the first `indexed_`. Only a read extends it, so a lone bulk write has
-  // none.
+  // Each key's latest change among the first `indexed_`. Only a read extends it, and the first few search the
+  // batch instead, so a bulk write has none.
   std::unordered_map<std::string, size_t, KeyHash, std::equal_to<>> latest_;
   size_t indexed_ = 0;
+  size_t searches_ = 0;
 };
 
 /// A job that changes only one space.
