@@ -17,6 +17,13 @@ import { quietMachine } from './processes.js';
  * @property {(context: Context) => Promise<number | undefined>} measure `undefined` if this server cannot run it.
  */
 
+/**
+ * CouchDB needs minutes to load a million documents, so one database serves many workloads. It is handed on
+ * through these stages, each of which may change more of it.
+ */
+const STAGES = /** @type {const} */ (['plain', 'indexed', 'ledger', 'spent']);
+/** @typedef {(typeof STAGES)[number]} Stage */
+
 /** What a workload is given: one product, one corpus, and databases that are removed for it. */
 export class Context {
   /** @type {Map<string, Promise<any>>} */
@@ -25,6 +32,8 @@ export class Context {
   #afterRound = [];
   /** @type {Database[]} */
   #kept = [];
+  /** @type {Map<Stage, Database>} */
+  #loaded = new Map();
 
   /** @param {import('./contenders.js').Contender} contender @param {import('./corpus.js').Corpus} corpus @param {number} seconds */
   constructor(contender, corpus, seconds) {
@@ -70,14 +79,62 @@ export class Context {
     });
   }
 
+  /** Times a load of the corpus, and keeps the database if there is none to be read yet. */
+  async timeLoad() {
+    const db = await create(this.contender.server);
+    if (this.#loaded.has('plain')) {
+      this.after(() => db.delete());
+    } else {
+      this.#loaded.set('plain', db);
+    }
+    return { db, ...(await load(db, this.corpus)) };
+  }
+
+  /** @param {Stage} stage @returns {Promise<Database>} */
+  async #atStage(stage) {
+    for (const earlier of STAGES.slice(0, STAGES.indexOf(stage) + 1).reverse()) {
+      const db = this.#loaded.get(earlier);
+      if (!db) continue;
+      this.#loaded.delete(earlier);
+      this.#loaded.set(stage, db);
+      return db;
+    }
+    await this.timeLoad();
+    await this.settle();
+    return this.#atStage(stage);
+  }
+
   /** The corpus and nothing else, to be read only. */
   plain() {
-    return this.database('plain', (db) => load(db, this.corpus));
+    return this.#atStage('plain');
   }
 
   /** The corpus, to add design documents to. */
   indexed() {
-    return this.database('indexed', (db) => load(db, this.corpus));
+    return this.#atStage('indexed');
+  }
+
+  /** The corpus, to add transfers to. It may have design documents. */
+  ledger() {
+    return this.#atStage('ledger');
+  }
+
+  /** The corpus, perhaps with transfers, for this measurement alone. */
+  async spend() {
+    const db = await this.#atStage('spent');
+    this.#loaded.delete('spent');
+    this.after(() => db.delete());
+    await this.dropDesigns(db);
+    return db;
+  }
+
+  /** Their indexes would follow every write. @param {Database} db @param {string} [kept] */
+  async dropDesigns(db, kept) {
+    /** @type {{rows: {id: string, value: {rev: string}}[]}} */
+    const { rows } = await db.read('/_design_docs');
+    const dropped = rows.filter(({ id }) => id !== kept);
+    await db.save(dropped.map(({ id, value }) => ({ _id: id, _rev: value.rev, _deleted: true })));
+    await this.settle();
   }
 
   /** Waits for background work, such as compaction, which would be charged to whatever ran next. */
@@ -93,7 +150,7 @@ export class Context {
   }
 
   async close() {
-    for (const db of this.#kept) await db.delete();
+    for (const db of [...this.#kept, ...this.#loaded.values()]) await db.delete();
   }
 }
 

@@ -24,7 +24,8 @@ import * as writes from './workloads/writes.js';
 /** @typedef {import('./context.js').Workload} Workload */
 
 const GROUPS = {
-  core: [writes, reads, replication, views, mango, startUp].flatMap(({ core }) => core),
+  // In the order of the stages in context.js, so that the corpus is loaded once.
+  core: [...writes.first, ...[reads, replication, mango, views, writes, startUp].flatMap(({ core }) => core)],
   more: [writes, reads, replication, views, mango, live, merges].flatMap(({ more }) => more),
   growth: growth.workloads,
   sync: sync.workloads,

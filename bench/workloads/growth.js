@@ -139,7 +139,7 @@ export const workloads = [
     data: 'generated',
     async measure(context) {
       const { corpus } = context;
-      const [db, indexed] = [await context.plain(), await context.indexed()];
+      const [indexed, db] = [await context.indexed(), await context.plain()];
       const cases = await context.fixture('lookups', () => lookups(db, corpus));
       let reading = true;
       const keepUp = async (/** @type {() => Promise<unknown>} */ work) => {

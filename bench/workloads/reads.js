@@ -141,11 +141,17 @@ export const more = [
     async measure(context) {
       const db = await context.plain();
       const sorted = [...context.corpus.ids].sort();
-      return repeatFor(context.seconds, async (count) => {
+      const page = (/** @type {number} */ count) => {
         const first = (count * 99_991) % sorted.length;
-        const page = await db.read('/_all_docs', { startkey: `"${sorted[first]}"`, limit: PAGE });
-        assert.deepEqual([page.offset, idsOf(page)], [first, sorted.slice(first, first + PAGE)]);
-      });
+        return {
+          path: `/_all_docs?startkey=%22${sorted[first]}%22&limit=${PAGE}`,
+          check: (/** @type {any} */ answer) =>
+            assert.deepEqual([answer.offset, idsOf(answer)], [first, sorted.slice(first, first + PAGE)]),
+        };
+      };
+      // Parsing a page takes Node longer than serving it takes Coppice.
+      const cases = await context.fixture('pages', () => recordAnswers(db, range(1000).map(page)));
+      return (await wrk('read', db, cases, context.seconds, 1)).rate;
     },
   },
 ];

@@ -3,13 +3,15 @@ import assert from 'node:assert/strict';
 import { expectOk } from '../../tests/node/harness.js';
 import { Random } from '../../tests/node/harness/random.js';
 import { ACCOUNTS, account, serialise } from '../corpus.js';
-import { JSON_BODY, checkListing, drain, inParallel, load, postBatches, range, timed } from '../measure.js';
+import { JSON_BODY, checkListing, drain, inParallel, postBatches, range, timed } from '../measure.js';
 
 /** @typedef {import('../context.js').Workload} Workload */
 /** @typedef {import('../context.js').Context} Context */
 /** @typedef {import('../context.js').Database} Database */
 
 const POUCHDB_BATCH = 100;
+// CouchDB's are slow to make, and a million are too long for one string.
+const NO_SEQUENCES = { seq_interval: 1e9 };
 
 /** Times a second server's pull into an empty database. @param {Context} context @param {Database} source */
 async function pull(context, source) {
@@ -17,7 +19,7 @@ async function pull(context, source) {
   const target = await context.scratch(second);
   const job = { source: source.url, target: context.contender.local(target) };
   const [seconds] = await timed(() => expectOk(second.post('/_replicate', job)));
-  assert.deepEqual(await target.leaves(), await source.leaves());
+  assert.deepEqual(await target.leaves(NO_SEQUENCES), await source.leaves(NO_SEQUENCES));
   return { seconds, target };
 }
 
@@ -47,6 +49,19 @@ const SHARE_BELOW = account(ACCOUNTS / 100);
 /** @type {Workload[]} */
 export const core = [
   {
+    name: 'replicate to another server',
+    unit: 'docs/s',
+    ratio: 25,
+    clusterRatio: 2,
+    data: 'any',
+    steady: true,
+    async measure(context) {
+      const { seconds, target } = await pull(context, await context.plain());
+      await checkDocuments(target, context.corpus);
+      return context.corpus.size / seconds;
+    },
+  },
+  {
     name: 'replicate 1% by an indexed selector',
     unit: 'docs/s',
     ratio: 50,
@@ -54,11 +69,10 @@ export const core = [
     steady: true,
     async measure(context) {
       const { contender, corpus } = context;
-      const source = await context.database('shares', async (db) => {
-        await load(db, corpus);
-        await expectOk(db.post('/_index', { index: { fields: ['from'] } }));
-        await expectOk(db.post('/_find', { selector: { from: '' } }));
-      });
+      const source = await context.indexed();
+      await expectOk(source.post('/_index', { index: { fields: ['from'] } }));
+      await expectOk(source.post('/_find', { selector: { from: '' } }));
+      await context.settle();
       const second = await contender.second();
       const target = await context.scratch(second);
       // A selector that no round has used, so that nothing is remembered of it.
@@ -72,19 +86,6 @@ export const core = [
         corpus.idsWhere(({ from }) => from < SHARE_BELOW),
       );
       return rows.length / seconds;
-    },
-  },
-  {
-    name: 'replicate to another server',
-    unit: 'docs/s',
-    ratio: 25,
-    clusterRatio: 2,
-    data: 'any',
-    steady: true,
-    async measure(context) {
-      const { seconds, target } = await pull(context, await context.plain());
-      await checkDocuments(target, context.corpus);
-      return context.corpus.size / seconds;
     },
   },
   {

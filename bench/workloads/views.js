@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { expectOk, freshName } from '../../tests/node/harness.js';
 import { Random } from '../../tests/node/harness/random.js';
 import { ACCOUNTS, LEDGER_MAP, account } from '../corpus.js';
-import { load, range, repeatFor, timed } from '../measure.js';
+import { range, repeatFor, timed } from '../measure.js';
 import { recordAnswers, wrk } from '../wrk.js';
 
 /** @typedef {import('../context.js').Workload} Workload */
@@ -11,39 +11,54 @@ import { recordAnswers, wrk } from '../wrk.js';
 /** @typedef {import('../context.js').Database} Database */
 
 const WORD_MAP = 'function (doc) { doc.memo.split(" ").forEach(function (word) { emit(word, 1); }); }';
-const LEDGER = '/_design/ledger/_view/v';
 
 /**
- * Times a new view from its saving to its first answer, checks every group, and deletes it.
+ * Times a new view from its saving to its first answer, and checks every group.
  * @param {Database} db @param {import('../corpus.js').Corpus} corpus @param {string} map
  */
-export async function buildView(db, corpus, map, reduce = '_sum') {
+async function addView(db, corpus, map, reduce = '_sum') {
   // An index is shared by design documents with equal views, so each build's view has a new name.
   const name = freshName();
-  const path = `/_design/${name}/_view/${name}`;
+  const id = `_design/${name}`;
+  const path = `/${id}/_view/${name}`;
   const [seconds, { rev }] = await timed(async () => {
-    const saved = await expectOk(db.put(`/_design/${name}`, { views: { [name]: { map, reduce } } }));
+    const saved = await expectOk(db.put(`/${id}`, { views: { [name]: { map, reduce } } }));
     await db.read(path);
     return saved;
   });
   /** @type {{rows: {key: unknown, value: number}[]}} */
   const { rows } = await db.read(path, { group: true });
   assert.deepEqual(new Map(rows.map(({ key, value }) => [key, value])), corpus.sums(map));
-  await expectOk(db.delete(`/_design/${name}`, { query: { rev } }));
-  return corpus.size / seconds;
+  return {
+    id,
+    path,
+    rate: corpus.size / seconds,
+    remove: () => expectOk(db.delete(`/${id}`, { query: { rev } })),
+  };
+}
+
+/** The rate at which a view is built, which is then deleted. @param {Parameters<typeof addView>} view */
+export async function buildView(...view) {
+  const { rate, remove } = await addView(...view);
+  await remove();
+  return rate;
 }
 
 /** The corpus under a built ledger view. Transfers may be added, between accounts that sort after its own. @param {Context} context */
-function ledger(context) {
-  return context.database('ledger', async (db) => {
-    await load(db, context.corpus);
-    await db.save([{ _id: '_design/ledger', views: { v: { map: LEDGER_MAP, reduce: '_sum' } } }]);
-    await db.read(LEDGER);
+async function ledger(context) {
+  const db = await context.ledger();
+  return context.fixture(`ledger ${db.name}`, async () => {
+    const { id, path } = await context.fixture(`view of ${db.name}`, () =>
+      addView(db, context.corpus, LEDGER_MAP),
+    );
+    await context.dropDesigns(db, id);
+    return { db, path };
   });
 }
 
 /** @param {Context} context */
 async function rangeQueries(context) {
+  const { db, path } = await ledger(context);
   const random = new Random(4);
   const balances = context.corpus.sums(LEDGER_MAP);
   const query = () => {
@@ -53,11 +68,11 @@ async function rangeQueries(context) {
       0,
     );
     return {
-      path: `${LEDGER}?startkey=%22${account(first)}%22&endkey=%22${account(last)}%22`,
+      path: `${path}?startkey=%22${account(first)}%22&endkey=%22${account(last)}%22`,
       check: (/** @type {any} */ { rows }) => assert.equal(rows[0]?.value ?? 0, sum),
     };
   };
-  return recordAnswers(await ledger(context), range(2000).map(query));
+  return recordAnswers(db, range(2000).map(query));
 }
 
 /** @type {Workload[]} */
@@ -69,7 +84,13 @@ export const core = [
     clusterRatio: 2,
     data: 'any',
     steady: true,
-    measure: async (context) => buildView(await context.indexed(), context.corpus, context.corpus.map),
+    async measure(context) {
+      const db = await context.indexed();
+      const view = await addView(db, context.corpus, context.corpus.map);
+      // The first stays, for the ledger's workloads.
+      if ((await context.fixture(`view of ${db.name}`, async () => view)) !== view) await view.remove();
+      return view.rate;
+    },
   },
   {
     name: 'reduce over a key range, 32 connections',
@@ -79,7 +100,7 @@ export const core = [
     steady: true,
     async measure(context) {
       const cases = await context.fixture('ranges', () => rangeQueries(context));
-      return (await wrk('read', await ledger(context), cases, context.seconds)).rate;
+      return (await wrk('read', (await ledger(context)).db, cases, context.seconds)).rate;
     },
   },
   {
@@ -89,11 +110,11 @@ export const core = [
     data: 'generated',
     steady: true,
     async measure(context) {
-      const db = await ledger(context);
+      const { db, path } = await ledger(context);
       const transfer = { ...context.corpus.body(0), from: 'payer', to: freshName('payee'), amount: 5 };
       return repeatFor(context.seconds, async (count) => {
         await expectOk(db.post('', transfer));
-        assert.equal((await db.read(`${LEDGER}?key=%22${transfer.to}%22`)).rows[0].value, 5 * (count + 1));
+        assert.equal((await db.read(`${path}?key=%22${transfer.to}%22`)).rows[0].value, 5 * (count + 1));
       });
     },
   },
@@ -131,7 +152,7 @@ export const more = [
     steady: true,
     async measure(context) {
       const { corpus } = context;
-      const db = await ledger(context);
+      const { db, path } = await ledger(context);
       const keys = range(corpus.size)
         .map(corpus.body)
         .flatMap(({ from, to }) => [from, to])
@@ -140,7 +161,7 @@ export const more = [
         const skip = corpus.size + ((count * 997) % corpus.size);
         const expected = keys.slice(skip, skip + 100);
         /** @type {{rows: {key: string}[]}} */
-        const { rows } = await db.read(LEDGER, { reduce: false, skip, limit: expected.length });
+        const { rows } = await db.read(path, { reduce: false, skip, limit: expected.length });
         assert.deepEqual(
           rows.map(({ key }) => key),
           expected,

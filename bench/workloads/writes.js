@@ -17,12 +17,19 @@ const VALIDATION = {
   }`,
 };
 
-/** @param {Context} context @param {object[]} designs */
-async function bulkWrite(context, designs = []) {
+/** @param {Context} context */
+async function bulkWrite(context) {
+  const { db, seconds } = await context.timeLoad();
+  assert.equal((await db.read()).doc_count, context.corpus.size);
+  return context.corpus.size / seconds;
+}
+
+/** @param {Context} context */
+async function validatedWrite(context) {
   const db = await context.scratch();
-  await db.save(designs);
+  await db.save([VALIDATION]);
   const { seconds } = await load(db, context.corpus);
-  assert.equal((await db.read()).doc_count, context.corpus.size + designs.length);
+  assert.equal((await db.read()).doc_count, context.corpus.size + 1);
   return context.corpus.size / seconds;
 }
 
@@ -45,7 +52,7 @@ async function bulkRevise(context, action) {
 }
 
 /** @type {Workload[]} */
-export const core = [
+export const first = [
   {
     name: '`_bulk_docs`, batches of 1,000, 2 connections',
     unit: 'docs/s',
@@ -55,6 +62,10 @@ export const core = [
     steady: true,
     measure: bulkWrite,
   },
+];
+
+/** @type {Workload[]} */
+export const core = [
   {
     name: 'single writes, 32 connections',
     unit: 'docs/s',
@@ -63,16 +74,15 @@ export const core = [
     steady: true,
     async measure(context) {
       const { corpus } = context;
-      const db = await context.scratch();
-      await load(db, corpus);
-      await context.settle();
+      const db = await context.spend();
+      const before = (await db.read()).doc_count;
       const cases = range(1000).map((number) => ({
         method: 'PUT',
         path: '/',
         body: JSON.stringify(corpus.body(number)),
       }));
       const { replies, rate } = await wrk('write', db, cases, context.seconds);
-      const unanswered = (await db.read()).doc_count - corpus.size - replies;
+      const unanswered = (await db.read()).doc_count - before - replies;
       assert.ok(unanswered >= 0 && unanswered <= CONNECTIONS, `${unanswered} more documents than replies`);
       return rate;
     },
@@ -113,6 +123,6 @@ export const more = [
     ratio: 10,
     data: 'generated',
     steady: true,
-    measure: (context) => bulkWrite(context, [VALIDATION]),
+    measure: validatedWrite,
   },
 ];

@@ -260,9 +260,9 @@ export class Database extends Client {
    * Every document's leaf revisions, tombstones included, by id. The winner is first and the rest are sorted.
    * @returns {Promise<Map<string, string[]>>}
    */
-  async leaves() {
+  async leaves(query = {}) {
     /** @type {{results: {id: string, changes: {rev: string}[]}[]}} */
-    const { results } = await this.read('/_changes', { style: 'all_docs' });
+    const { results } = await this.read('/_changes', { style: 'all_docs', ...query });
     return new Map(
       results.map(({ id, changes }) => {
         const [winner, ...losers] = changes.map(({ rev }) => rev);
