@@ -98,7 +98,8 @@ struct Indexed {
   Sequence saved_sequence() const {
     const TempFolder copy;
     std::filesystem::copy(index_folder(), copy.path(), std::filesystem::copy_options::recursive);
-    return IndexStorage(copy.path()).load_state({database->identity().space, "00"}).value().sequence;
+    const auto saved = IndexStorage(copy.path()).load_state({database->identity().space, "00"});
+    return saved ? saved->sequence : 0;
   }
 
   size_t memory_divisor;
@@ -262,12 +263,36 @@ TEST_CASE("a row source that fails holds the index back until the document is me
   CHECK(db.read().count(0) == 1999);
 }
 
+/// An update that closely follows another may wait in memory.
+void let_writes_lapse() { std::this_thread::sleep_for(std::chrono::milliseconds(150)); }
+
+TEST_CASE("a burst of small updates is saved by the next one, or by closing", "[index]") {
+  Indexed db;
+  const auto update = [&](int count) {
+    db.write_numbered(count);
+    CHECK(db.read().count(0, everything) == static_cast<uint64_t>(count));
+  };
+  for (int count = 1; count < 20; ++count) update(count);
+  let_writes_lapse();
+  update(20);
+  CHECK(db.saved_sequence() == db.database->state().update_seq);
+
+  for (int count = 21; count <= 40; ++count) update(count);
+  db.restart();
+  CHECK(db.read().count(0, everything) == 40);
+  CHECK(db.mapped == 0);
+}
+
 TEST_CASE("updates that the disk refused are read from memory, and saved once there is room", "[index]") {
   Indexed db;
   db.write_numbered(10);
   db.read();
+  db.restart();
   const Sequence before = db.saved_sequence();
+  REQUIRE(before == db.database->state().update_seq);
+  db.read();
   db.write_numbered(20);
+  let_writes_lapse();
   uint64_t rows = 0;
   on_full_disk([&] { rows = db.read().count(0, everything); });
   CHECK(rows == 20);
