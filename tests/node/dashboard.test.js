@@ -128,7 +128,7 @@ test('deleting the document “.” leaves its database, and it can be restored'
 });
 
 test('a result typed for a conflict is not dropped unasked when another side arrives', async (t) => {
-  const db = await server.createDatabase();
+  const db = await server.createDatabase(t);
   const addSides = (...hashes) => {
     const docs = hashes.map((hash) => ({ _id: 'room', _rev: `1-${hash}`, guest: hash }));
     return sendText(db, 'POST', '/_bulk_docs', JSON.stringify({ new_edits: false, docs }));
