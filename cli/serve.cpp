@@ -1,4 +1,7 @@
 #include <sys/resource.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include <chrono>
 #include <csignal>
@@ -56,6 +59,17 @@ sigset_t block_stop_signals() {
   return signals;
 }
 
+void wait_for(const sigset_t& signals) {
+#ifdef __GLIBC__
+  // Left alone, glibc keeps the most that each of its arenas has ever needed.
+  const timespec between_trims{.tv_sec = 30};
+  while (sigtimedwait(&signals, nullptr, &between_trims) < 0) malloc_trim(0);
+#else
+  int received = 0;
+  sigwait(&signals, &received);
+#endif
+}
+
 /// A long query or a hung disk must not keep the process. Ending at any moment loses nothing that was
 /// acknowledged.
 void limit_time_to_stop() {
@@ -104,8 +118,7 @@ Exit serve(const ServeArguments& arguments) {
   server.start();
   announce(server);
 
-  int received = 0;
-  sigwait(&stop_signals, &received);
+  wait_for(stop_signals);
   // A second signal ends the process at once, which loses nothing that was acknowledged.
   pthread_sigmask(SIG_UNBLOCK, &stop_signals, nullptr);
   write_log(LogLevel::info, "Stopping");

@@ -7,6 +7,8 @@
 #include <new>
 #include <utility>
 
+#include "support/borrowed.hpp"
+
 namespace coppice::http {
 namespace {
 
@@ -29,8 +31,8 @@ struct RawDeflater {
 
 /// A sync flush ends on a byte boundary without a final block, so another deflater's blocks may follow.
 void append_blocks(std::string& out, std::string_view plain, int flush) {
-  thread_local RawDeflater deflater;
-  z_stream& stream = deflater.stream;
+  const Borrowed<RawDeflater> deflater;
+  z_stream& stream = deflater->stream;
   deflateReset(&stream);
   const size_t start = out.size();
   out.resize(start + deflateBound(&stream, plain.size()) + flush_bytes);

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "support/borrowed.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -17,18 +18,20 @@ constexpr size_t length_bytes = 4;
 // A shorter part does not pay for a code of its own.
 constexpr size_t shortest_coded_part = 1024;
 
-ZSTD_CCtx* compressor() {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                  ZSTD_freeCCtx);
-  if (!context) throw std::bad_alloc();
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, compression_level);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
-  return context.get();
-}
+struct Compressor {
+  Compressor() {
+    if (!context) throw std::bad_alloc();
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, compression_level);
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  }
+
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context{ZSTD_createCCtx(), ZSTD_freeCCtx};
+};
 
 /// `output` has room for the worst case, so each call takes all of its input.
 size_t compress(std::span<const std::string_view> parts, size_t plain_bytes, ZSTD_outBuffer output) {
-  ZSTD_CCtx* const context = compressor();
+  const Borrowed<Compressor> compressor;
+  ZSTD_CCtx* const context = compressor->context.get();
   ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
   ZSTD_CCtx_setPledgedSrcSize(context, plain_bytes);
   for (const std::string_view& part : parts) {
@@ -43,12 +46,13 @@ size_t compress(std::span<const std::string_view> parts, size_t plain_bytes, ZST
   return output.pos;
 }
 
-ZSTD_DCtx* decompressor() {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                  ZSTD_freeDCtx);
-  if (!context) throw std::bad_alloc();
-  return context.get();
-}
+struct Decompressor {
+  Decompressor() {
+    if (!context) throw std::bad_alloc();
+  }
+
+  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context{ZSTD_createDCtx(), ZSTD_freeDCtx};
+};
 
 size_t read_length(std::string_view bytes) {
   size_t length = 0;
@@ -66,7 +70,9 @@ void inflate(std::string_view frame, std::string& plain, uint64_t max_bytes) {
     throw damaged("a block has no size");
   if (size > max_bytes) throw oversized();
   plain.resize(size);
-  const size_t written = ZSTD_decompressDCtx(decompressor(), plain.data(), size, frame.data(), frame.size());
+  const Borrowed<Decompressor> decompressor;
+  const size_t written =
+      ZSTD_decompressDCtx(decompressor->context.get(), plain.data(), size, frame.data(), frame.size());
   if (written != size) throw damaged(ZSTD_getErrorName(written));
 }
 
