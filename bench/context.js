@@ -82,12 +82,12 @@ export class Context {
   /** Times a load of the corpus, and keeps the database if there is none to be read yet. */
   async timeLoad() {
     const db = await create(this.contender.server);
-    if (this.#loaded.has('plain')) {
-      this.after(() => db.delete());
-    } else {
-      this.#loaded.set('plain', db);
-    }
-    return { db, ...(await load(db, this.corpus)) };
+    let isKept = false;
+    this.after(() => isKept || db.delete());
+    const { seconds } = await load(db, this.corpus);
+    isKept = !this.#loaded.has('plain');
+    if (isKept) this.#loaded.set('plain', db);
+    return { db, seconds };
   }
 
   /** @param {Stage} stage @returns {Promise<Database>} */

@@ -52,6 +52,8 @@ function(coppice_add_copies_for_speed library)
                                              POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
                                              VISIBILITY_INLINES_HIDDEN ON)
   coppice_configure_target(${copies})
+  # The library checks the same sources, and knows which include paths are the system's.
+  set_target_properties(${copies} PROPERTIES COMPILE_WARNING_AS_ERROR OFF)
   foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
     set_property(TARGET ${copies} PROPERTY ${property} "$<TARGET_PROPERTY:${library},${property}>")
   endforeach()

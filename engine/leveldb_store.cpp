@@ -229,6 +229,7 @@ class LevelDbStore : public Store {
         if (disk_size(piece) > most) byte = before;
       }
     }
+    if (piece.end <= range.begin) piece.end = KeyRange::with_prefix(piece.end).end;
     return piece.end > range.begin && piece.end < range.end ? piece : range;
   }
 

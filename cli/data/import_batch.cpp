@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "database/merge/values.hpp"
 #include "support/json_writer.hpp"
@@ -90,12 +91,20 @@ class BatchWriter {
         continue;
       } else {
         record.revs = {winner->rev()};
+        if (rules_.drops_stubs) drop_stubs_unknown_to(*winner, record);
       }
       LinedDocuments& group = winner || record.revs.empty() ? edits : copies;
       group.add(std::move(record), records.lines[index]);
     }
     count(copies, save(copies.documents, WriteMode::replicate));
     count(edits, save(edits.documents, WriteMode::edit));
+  }
+
+  static void drop_stubs_unknown_to(const Document& winner, Document& record) {
+    std::unordered_set<std::string_view> stored;
+    for (const Attachment& attachment : winner.attachments) stored.insert(attachment.name);
+    std::erase_if(record.attachments,
+                  [&](const Attachment& given) { return is_stub(given) && !stored.contains(given.name); });
   }
 
   /// If not, the record has been counted.

@@ -50,13 +50,14 @@ void Importer::add(Record record) {
     if (!record.json.exists()) throw bad_request(std::move(record.problem));
     Document document = document_of(record.json);
     if (is_design_id(document.id)) batch = &designs_;
-    if (!has_history(document, record.json)) {
-      release_leaf();
+    const bool is_leaf = has_history(document, record.json);
+    if (!leaves_.empty() && (!is_leaf || leaves_.back().document.id != document.id)) release_leaves();
+    if (!is_leaf) {
       batch->edits.add(std::move(document), record.line);
-    } else if (keeps_history(document, options_.rules)) {
+    } else if (options_.rules.keeps_revs && !options_.rules.drops_stubs) {
       batch->histories.add(std::move(document), record.line);
     } else {
-      hold_leaf({std::move(document), record.line});
+      leaves_.push_back({std::move(document), record.line});
     }
   } catch (const Error& error) {
     if (error.name() == "interrupted" || error.name() == "io_error") throw;
@@ -67,7 +68,7 @@ void Importer::add(Record record) {
 }
 
 void Importer::finish() {
-  release_leaf();
+  if (!leaves_.empty()) release_leaves();
   send(ordinary_);
   send(designs_);
   collect();
@@ -101,30 +102,30 @@ Document Importer::document_of(JsonView json) {
 }
 
 // As edits, each leaf of a document would take the place of the one before it, so only the winner is one.
-void Importer::hold_leaf(Leaf leaf) {
-  if (!leaf_ || leaf_->document.id != leaf.document.id) {
-    release_leaf();
-    leaf_ = std::move(leaf);
-    return;
-  }
-  if (wins_over(leaf.document, leaf_->document)) std::swap(leaf, *leaf_);
-  if (leaf.document.deleted) {
-    ++counts_.skipped;
-    return;
-  }
-  ordinary_.refusals.push_back(
-      {leaf.line, leaf.document.id,
-       Error("conflict", "It is a losing side of a conflict, and only the winner can be a new revision.")});
-  ordinary_.bytes += record_overhead_bytes;
-}
-
-void Importer::release_leaf() {
-  if (!leaf_) return;
-  ImportBatch& batch = is_design_id(leaf_->document.id) ? designs_ : ordinary_;
-  batch.edits.add(std::move(leaf_->document), leaf_->line);
-  // Its text was counted when it was read, perhaps in a batch that has been sent since.
+void Importer::release_leaves() {
+  std::vector<Leaf> leaves = std::exchange(leaves_, {});
+  const auto by_rank = [](const Leaf& one, const Leaf& other) {
+    return wins_over(one.document, other.document);
+  };
+  const Leaf& winner = *std::min_element(leaves.begin(), leaves.end(), by_rank);
+  const bool is_tree_kept = keeps_history(winner.document, options_.rules);
+  ImportBatch& batch = is_design_id(winner.document.id) ? designs_ : ordinary_;
+  // Their text was counted when it was read, perhaps in a batch that has been sent since.
   batch.bytes += record_overhead_bytes;
-  leaf_.reset();
+  for (Leaf& leaf : leaves) {
+    if (is_tree_kept && keeps_history(leaf.document, options_.rules)) {
+      batch.histories.add(std::move(leaf.document), leaf.line);
+    } else if (&leaf == &winner) {
+      batch.edits.add(std::move(leaf.document), leaf.line);
+    } else if (leaf.document.deleted) {
+      ++counts_.skipped;
+    } else {
+      batch.refusals.push_back(
+          {leaf.line, leaf.document.id,
+           Error("conflict",
+                 "It is a losing side of a conflict, and only the winner can be a new revision.")});
+    }
+  }
 }
 
 void Importer::send(ImportBatch& batch) {

@@ -39,8 +39,7 @@ class Importer {
   };
 
   Document document_of(JsonView json);
-  void hold_leaf(Leaf leaf);
-  void release_leaf();
+  void release_leaves();
   void send(ImportBatch& batch);
   void collect();
 
@@ -49,8 +48,8 @@ class Importer {
   const OnRefusal on_refusal_;
   std::string id_prefix_;
   uint64_t record_count_ = 0;
-  /// The winner so far among adjacent records of one document whose histories are not kept.
-  std::optional<Leaf> leaf_;
+  /// Adjacent records of one document, which may not all keep their histories.
+  std::vector<Leaf> leaves_;
 
   ImportBatch ordinary_;
   /// Written last, so that a validation function does not judge documents that are older than it.

@@ -193,6 +193,22 @@ test('a record that loses its attachments loses the name of its revision too', a
   }
 });
 
+test('--drop-stubs keeps the winner of a conflict, whichever side had attachments', async () => {
+  const _attachments = { f: { stub: true, content_type: 'text/plain', length: 2, revpos: 1 } };
+  const leaf = (hash, fields) => ({ _id: 'a', _revisions: { start: 2, ids: [hash, 'a'] }, hash, ...fields });
+  for (const records of [
+    [leaf('aa'), leaf('bb', { _attachments })],
+    [leaf('aa', { _attachments }), leaf('bb')],
+  ]) {
+    const db = local();
+    assert.equal((await runCli(['import', db, '--drop-stubs'], { input: jsonLines(records) })).code, 3);
+    assert.deepEqual(withoutRevs(await exported(db)), [{ _id: 'a', hash: 'bb' }]);
+    const input = jsonLines([leaf('cc', { _attachments })]);
+    await cli(['import', db, '--drop-stubs', '--existing', 'replace'], { input });
+    assert.deepEqual(withoutRevs(await exported(db)), [{ _id: 'a', hash: 'cc' }]);
+  }
+});
+
 test('--new-revs takes the winner of the leaves in a dump, in whatever order they come', async () => {
   const leaf = (_id, hash, fields) => ({ _id, _revisions: { start: 2, ids: [hash, 'a'] }, ...fields });
   const leaves = [

@@ -45,8 +45,11 @@ async function withHungFile(t) {
   return { server, release };
 }
 
+const skip =
+  availableParallelism() > 4 && 'filling the queues of so many cores takes more ports than there are';
+
 describe('overload', { concurrency: true }, () => {
-  test('past the queue for workers, requests are refused at once', async (t) => {
+  test('past the queue for workers, requests are refused at once', { skip }, async (t) => {
     const { server, release } = await withHungFile(t);
     const replies = [];
     let refusal;

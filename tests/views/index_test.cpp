@@ -266,10 +266,17 @@ TEST_CASE("a row source that fails holds the index back until the document is me
 /// An update that closely follows another may wait in memory.
 void let_writes_lapse() { std::this_thread::sleep_for(std::chrono::milliseconds(150)); }
 
+TEST_CASE("a build is saved when it ends, however little its last write holds", "[index]") {
+  Indexed db;
+  db.write_numbered(GENERATE(100, 20'000));
+  db.read();
+  CHECK(db.saved_sequence() == db.database->state().update_seq);
+}
+
 TEST_CASE("a burst of small updates is saved by the next one, or by closing", "[index]") {
   Indexed db;
   const auto update = [&](int count) {
-    db.write_numbered(count);
+    db.write({{concat(count), R"({"rows":[[1,1]]})"}});
     CHECK(db.read().count(0, everything) == static_cast<uint64_t>(count));
   };
   for (int count = 1; count < 20; ++count) update(count);

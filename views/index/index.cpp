@@ -13,6 +13,9 @@
 namespace coppice {
 namespace {
 
+/// A smaller update may wait in memory: see make_patient_store.
+constexpr Sequence max_unsaved_changes = 16;
+
 /// Whether the database is the one that `index` was built from, or a later state of it.
 bool descends_from(const DocumentStore& database, const IndexState& index) {
   const DocumentReader reader = database.read();
@@ -110,7 +113,9 @@ class Index::Pass {
     const bool lists_changes = index_.state()->sequence > 0 && watchers.is_watched(index_.name_);
     ChangedRows changed = lists_changes ? ChangedRows(reducers_.size()) : ChangedRows();
     MappedRows::merge(parts, pages, next, reducers_, changed);
+    const bool is_costly_to_redo = next.sequence - index_.state()->sequence > max_unsaved_changes;
     index_.publish(next, [&] { pages.commit(); });
+    if (is_costly_to_redo && !is_shared()) index_.storage_->write({});
     watchers.notify(index_.name_, changed);
     index_.replaced_bytes_ += pages.taken_bytes();
   }

@@ -136,7 +136,8 @@ class PatientStore final : public Store {
  private:
   bool may_wait(const WriteBatch& batch) const {
     const size_t keys = batch.size() + (held_ ? held_->size() : 0);
-    return keys <= max_deferred_keys && held_bytes_ + batch.byte_size() <= max_deferred_bytes &&
+    return !batch.empty() && keys <= max_deferred_keys &&
+           held_bytes_ + batch.byte_size() <= max_deferred_bytes &&
            Clock::now() - written_at_ < deferring_time;
   }
 
