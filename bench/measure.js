@@ -1,6 +1,12 @@
 // Timing, with the client doing as little as it can while the clock runs. Answers are checked afterwards.
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { finished } from 'node:stream/promises';
+import { promisify } from 'node:util';
+
+import { tempFolder } from '../tests/node/harness.js';
 
 /** @typedef {import('../tests/node/harness.js').Client} Client */
 /** @typedef {import('./corpus.js').Corpus} Corpus */
@@ -80,6 +86,19 @@ export async function drain({ status, message }) {
   await finished(message.on('data', (chunk) => chunks.push(chunk)));
   assert.equal(status, 200, chunks[0]?.toString());
   return chunks;
+}
+
+/**
+ * Times a long reply. Node's collector would stall one of a million rows for seconds, so curl reads it.
+ * @param {Client} db @param {string} path
+ */
+export async function download(db, path) {
+  const file = join(tempFolder(), 'reply');
+  const flags = ['-sSfg', '--noproxy', '*', '-H', 'Accept: application/json', '-w', '%{time_total}'];
+  const { stdout } = await promisify(execFile)('curl', [...flags, '-o', file, db.url + path]);
+  const bytes = readFileSync(file);
+  rmSync(file);
+  return { seconds: Number(stdout), bytes };
 }
 
 const [QUOTE, BACKSLASH, OPEN, CLOSE] = Buffer.from('"\\{}');

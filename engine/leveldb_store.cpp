@@ -25,6 +25,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int bloom_bits_per_key = 10;
+constexpr size_t min_keys_to_bypass_cache = 256;
 constexpr size_t table_file_bytes = size_t{8} << 20;
 /// A log longer than this is turned into a table on closing, so that opening has little to replay.
 constexpr size_t max_log_bytes_at_close = size_t{256} << 10;
@@ -68,9 +69,17 @@ std::vector<uint32_t> key_order(size_t count, FunctionRef<std::string_view(size_
   return order;
 }
 
+uint64_t size_between(leveldb::DB& db, std::string_view begin, std::string_view end) {
+  const leveldb::Range keys(slice(begin), slice(end));
+  uint64_t size = 0;
+  db.GetApproximateSizes(&keys, 1, &size);
+  return size;
+}
+
 class LevelDbSnapshot : public Snapshot {
  public:
-  explicit LevelDbSnapshot(std::shared_ptr<leveldb::DB> db) : db_(std::move(db)) {
+  LevelDbSnapshot(std::shared_ptr<leveldb::DB> db, size_t cache_bytes)
+      : db_(std::move(db)), cache_bytes_(cache_bytes) {
     options_.verify_checksums = true;
     options_.snapshot = db_->GetSnapshot();
   }
@@ -78,20 +87,19 @@ class LevelDbSnapshot : public Snapshot {
   LevelDbSnapshot(const LevelDbSnapshot&) = delete;
   LevelDbSnapshot& operator=(const LevelDbSnapshot&) = delete;
 
-  bool get(std::string_view key, std::string& value) const override {
-    const leveldb::Status status = db_->Get(options_, slice(key), &value);
-    // LevelDB says the same of a table that has gone, but then names it.
-    if (status.IsNotFound() && status.ToString() == "NotFound: ") return false;
-    check(status);
-    return true;
-  }
+  bool get(std::string_view key, std::string& value) const override { return get(options_, key, value); }
 
   void get_many(std::span<const std::string> keys,
                 FunctionRef<void(size_t, std::string_view)> visit) const override {
+    const std::vector<uint32_t> order =
+        key_order(keys.size(), [&](size_t at) -> std::string_view { return keys[at]; });
+    leveldb::ReadOptions options = options_;
+    // Many blocks from a range that the cache cannot hold would only push others out, which is slow too.
+    if (keys.size() >= min_keys_to_bypass_cache)
+      options.fill_cache = size_between(*db_, keys[order.front()], keys[order.back()]) <= cache_bytes_;
     std::string value;
-    for (const uint32_t index :
-         key_order(keys.size(), [&](size_t at) -> std::string_view { return keys[at]; })) {
-      if (get(keys[index], value)) visit(index, value);
+    for (const uint32_t index : order) {
+      if (get(options, keys[index], value)) visit(index, value);
     }
   }
 
@@ -114,7 +122,16 @@ class LevelDbSnapshot : public Snapshot {
   }
 
  private:
+  bool get(const leveldb::ReadOptions& options, std::string_view key, std::string& value) const {
+    const leveldb::Status status = db_->Get(options, slice(key), &value);
+    // LevelDB says the same of a table that has gone, but then names it.
+    if (status.IsNotFound() && status.ToString() == "NotFound: ") return false;
+    check(status);
+    return true;
+  }
+
   std::shared_ptr<leveldb::DB> db_;
+  size_t cache_bytes_;
   leveldb::ReadOptions options_;
 };
 
@@ -138,7 +155,9 @@ class LevelDbStore : public Store {
   LevelDbStore(const LevelDbStore&) = delete;
   LevelDbStore& operator=(const LevelDbStore&) = delete;
 
-  std::shared_ptr<const Snapshot> snapshot() override { return std::make_shared<LevelDbSnapshot>(db()); }
+  std::shared_ptr<const Snapshot> snapshot() override {
+    return std::make_shared<LevelDbSnapshot>(db(), options_.cache_bytes);
+  }
 
   void write(const WriteBatch& batch) override {
     leveldb::WriteBatch changes;
@@ -193,12 +212,7 @@ class LevelDbStore : public Store {
     }
   }
 
-  uint64_t disk_size(const KeyRange& range) override {
-    const leveldb::Range keys(range.begin, range.end);
-    uint64_t size = 0;
-    db()->GetApproximateSizes(&keys, 1, &size);
-    return size;
-  }
+  uint64_t disk_size(const KeyRange& range) override { return size_between(*db(), range.begin, range.end); }
 
  private:
   void refuse_writes(const Error& cause) {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 
-import { checkListing, drain, range, repeatFor, rowsOf, timed } from '../measure.js';
+import { checkListing, download, drain, range, repeatFor, rowsOf, timed } from '../measure.js';
 import { recordAnswers, wrk } from '../wrk.js';
 
 /** @typedef {import('../context.js').Workload} Workload */
@@ -43,8 +43,8 @@ function wholeListing(path, ratio) {
     steady: true,
     async measure(context) {
       const db = await context.plain();
-      const [seconds, chunks] = await timed(async () => drain(await db.stream('GET', `/${path}`)));
-      checkListing(chunks, context.corpus);
+      const { seconds, bytes } = await download(db, `/${path}`);
+      checkListing([bytes], context.corpus);
       return context.corpus.size / seconds;
     },
   };
