@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { finished } from 'node:stream/promises';
 import { promisify } from 'node:util';
 
-import { tempFolder } from '../tests/node/harness.js';
+import { expectOk, tempFolder } from '../tests/node/harness.js';
 
 /** @typedef {import('../tests/node/harness.js').Client} Client */
 /** @typedef {import('./corpus.js').Corpus} Corpus */
@@ -77,6 +77,17 @@ export async function load(db, corpus) {
     corpus.ids,
   );
   return written;
+}
+
+/**
+ * The answer to a query. CouchDB gives up on one after a minute, and goes on building its index.
+ * @param {() => ReturnType<Client['get']>} query
+ */
+export async function onceIndexed(query) {
+  for (let minutes = 1; ; minutes++) {
+    const reply = await query();
+    if (reply.status !== 500 || reply.json?.error !== 'timeout' || minutes === 60) return expectOk(reply);
+  }
 }
 
 /** A reply's body, in the pieces that it arrived in. @param {import('../tests/node/harness.js').Stream} stream */

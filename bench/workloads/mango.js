@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 
 import { expectOk } from '../../tests/node/harness.js';
-import { load, range, timed } from '../measure.js';
+import { load, onceIndexed, range, timed } from '../measure.js';
 import { recordAnswers, wrk } from '../wrk.js';
 
 /** @typedef {import('../context.js').Workload} Workload */
@@ -15,7 +15,7 @@ async function indexedFinds(context) {
   const { corpus } = context;
   const db = await context.indexed();
   await expectOk(db.post('/_index', { index: { fields: ['number'] } }));
-  await expectOk(db.post('/_find', { selector: { number: 0 } }));
+  await onceIndexed(() => db.post('/_find', { selector: { number: 0 } }));
   const find = (/** @type {number} */ index) => {
     const first = (index * 99_991) % corpus.size;
     return {
@@ -41,7 +41,7 @@ async function findSmallAmounts({ corpus }, db, prepare) {
   const query = { selector: { amount: { $lt: SMALL_AMOUNT } }, fields: ['_id'], limit: corpus.size };
   const [seconds, { docs }] = await timed(async () => {
     await prepare?.();
-    return expectOk(db.post('/_find', query));
+    return onceIndexed(() => db.post('/_find', query));
   });
   const found = docs.map((/** @type {{_id: string}} */ { _id }) => _id).sort();
   assert.deepEqual(

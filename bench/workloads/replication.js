@@ -3,7 +3,16 @@ import assert from 'node:assert/strict';
 import { expectOk } from '../../tests/node/harness.js';
 import { Random } from '../../tests/node/harness/random.js';
 import { ACCOUNTS, account, serialise } from '../corpus.js';
-import { JSON_BODY, checkListing, drain, inParallel, postBatches, range, timed } from '../measure.js';
+import {
+  JSON_BODY,
+  checkListing,
+  drain,
+  inParallel,
+  onceIndexed,
+  postBatches,
+  range,
+  timed,
+} from '../measure.js';
 
 /** @typedef {import('../context.js').Workload} Workload */
 /** @typedef {import('../context.js').Context} Context */
@@ -71,7 +80,7 @@ export const core = [
       const { contender, corpus } = context;
       const source = await context.indexed();
       await expectOk(source.post('/_index', { index: { fields: ['from'] } }));
-      await expectOk(source.post('/_find', { selector: { from: '' } }));
+      await onceIndexed(() => source.post('/_find', { selector: { from: '' } }));
       await context.settle();
       const second = await contender.second();
       const target = await context.scratch(second);

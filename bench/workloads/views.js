@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { expectOk, freshName } from '../../tests/node/harness.js';
 import { Random } from '../../tests/node/harness/random.js';
 import { ACCOUNTS, LEDGER_MAP, account } from '../corpus.js';
-import { range, repeatFor, timed } from '../measure.js';
+import { onceIndexed, range, repeatFor, timed } from '../measure.js';
 import { recordAnswers, wrk } from '../wrk.js';
 
 /** @typedef {import('../context.js').Workload} Workload */
@@ -23,7 +23,7 @@ async function addView(db, corpus, map, reduce = '_sum') {
   const path = `/${id}/_view/${name}`;
   const [seconds, { rev }] = await timed(async () => {
     const saved = await expectOk(db.put(`/${id}`, { views: { [name]: { map, reduce } } }));
-    await db.read(path);
+    await onceIndexed(() => db.get(path));
     return saved;
   });
   /** @type {{rows: {key: unknown, value: number}[]}} */
