@@ -18,8 +18,6 @@ constexpr std::array<std::string_view, 8> document_faults = {
 /// Existing documents are loaded so many at a time. They may be far larger than the records.
 constexpr size_t documents_compared_at_once = 1000;
 
-bool is_stub(const Attachment& attachment) { return !attachment.content; }
-
 Error explained(const Error& error) {
   if (error.name() == "missing_stub") {
     return {error.name(),

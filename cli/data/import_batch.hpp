@@ -5,6 +5,8 @@
 // What an import does about the documents that a database already has.
 namespace coppice::cli {
 
+inline bool is_stub(const Attachment& attachment) { return !attachment.content; }
+
 /// What becomes of a record whose document exists with other content, unless its `_rev` is the current one.
 enum class IfDifferent { refuse, replace, skip };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/rev_tree.hpp"
 #include "support/encoding.hpp"
 #include "support/text.hpp"
 
@@ -29,13 +30,8 @@ bool has_history(const Document& document, JsonView json) {
 }
 
 bool keeps_history(const Document& document, const ImportRules& rules) {
-  const auto is_stub = [](const Attachment& attachment) { return !attachment.content; };
   return rules.keeps_revs && !(rules.drops_stubs && std::any_of(document.attachments.begin(),
                                                                 document.attachments.end(), is_stub));
-}
-
-bool wins_over(const Document& leaf, const Document& other) {
-  return leaf.deleted == other.deleted ? leaf.rev() > other.rev() : other.deleted;
 }
 
 }  // namespace
@@ -104,10 +100,12 @@ Document Importer::document_of(JsonView json) {
 // As edits, each leaf of a document would take the place of the one before it, so only the winner is one.
 void Importer::release_leaves() {
   std::vector<Leaf> leaves = std::exchange(leaves_, {});
-  const auto by_rank = [](const Leaf& one, const Leaf& other) {
-    return wins_over(one.document, other.document);
-  };
-  const Leaf& winner = *std::min_element(leaves.begin(), leaves.end(), by_rank);
+  RevTree tree;
+  // Each leaf's place, from 1, stands for the sequence of its body.
+  Sequence place = 0;
+  for (const Leaf& leaf : leaves)
+    tree.merge({std::span(leaf.document.revs).first(1), leaf.document.deleted, ++place});
+  const Leaf& winner = leaves[tree.winner().body - 1];
   const bool is_tree_kept = keeps_history(winner.document, options_.rules);
   ImportBatch& batch = is_design_id(winner.document.id) ? designs_ : ordinary_;
   // Their text was counted when it was read, perhaps in a batch that has been sent since.
