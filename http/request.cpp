@@ -199,12 +199,14 @@ bool Request::seems_secure() const {
   return secure_ || header("X-Forwarded-Proto") == "https" || header("X-Forwarded-Ssl") == "on";
 }
 
-Json Request::json() const {
+std::string_view Request::required_body() const {
   if (body_.empty() && !header("Content-Length") && !header("Transfer-Encoding")) {
     throw bad_request("Missing request body");
   }
-  return Json::parse(body_);
+  return body_;
 }
+
+Json Request::json() const { return Json::parse(required_body()); }
 
 Json Request::json_object() const {
   if (body_.size() > max_query_values &&

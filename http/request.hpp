@@ -66,6 +66,8 @@ class Request {
 
   /// Whole and inflated. Empty for an upload, whose body goes to its BodySink.
   std::string_view body() const { return body_; }
+  /// The same, but throws Error "bad_request" if the request announced none.
+  std::string_view required_body() const;
   /// These parse the body at each call, and throw Error "bad_request". They do not check Content-Type.
   Json json() const;
   Json json_object() const;

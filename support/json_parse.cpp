@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 #include <limits>
 #include <unordered_map>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "support/byte_scan.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
+#include "support/json_list.hpp"
 #include "support/json_writer.hpp"
 #include "support/text.hpp"
 
@@ -50,89 +52,125 @@ std::string without_duplicates(JsonView object) {
   return out;
 }
 
-/// Writes normal form from RapidJSON's events. Every value is followed by a comma, which the end of its
-/// container takes back.
+/// Writes normal form from RapidJSON's events. No token's normal form is longer than the token, so it goes
+/// over the text that the parser has passed, and text that was in normal form already is not even moved.
 class Normalizer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Normalizer> {
  public:
   /// The parser works in `buffer`, a copy of `source`, and unescapes strings where they stand.
-  Normalizer(std::string_view source, const char* buffer) : source_(source), buffer_(buffer) {
-    out_.reserve(source.size() + 1);
-  }
+  Normalizer(std::string_view source, char* buffer, const JsonList* list)
+      : source_(source), buffer_(buffer), out_(buffer), list_(list) {}
 
   bool Null() { return scalar("null"); }
   bool Bool(bool value) { return scalar(value ? "true" : "false"); }
   bool RawNumber(const char* text, rapidjson::SizeType size, bool /*copy*/) {
     if (!overflows_double({text, size})) return scalar({text, size});
-    problem_ = invalid_json("A number is too large for a double.");
-    return false;
+    return refuse(invalid_json("A number is too large for a double."));
   }
-  bool String(const char* text, rapidjson::SizeType size, bool /*copy*/) { return string({text, size}, ','); }
+  bool String(const char* text, rapidjson::SizeType size, bool /*copy*/) {
+    const char* const start = begin_token();
+    return string({text, size}) && end_value(start);
+  }
   bool Key(const char* text, rapidjson::SizeType size, bool /*copy*/) {
-    key_hashes_.push_back(std::hash<std::string_view>()({text, size}));
-    return string({text, size}, ':');
+    const std::string_view name(text, size);
+    key_hashes_.push_back(std::hash<std::string_view>()(name));
+    if (list_ != nullptr && starts_.size() == 1) {
+      is_at_list_ = name == list_->name;
+      if (is_at_list_) list_->restart();
+    }
+    begin_token();
+    separator_ = ':';
+    return string(name);
   }
   bool StartArray() { return open('['); }
   bool StartObject() { return open('{'); }
-  bool EndArray(rapidjson::SizeType count) {
-    close(']', count);
-    out_ += ',';
-    return true;
+  bool EndArray(rapidjson::SizeType /*count*/) {
+    if (is_in_list()) out_ = starts_.back() + 1;
+    return end_value(close(']'));
   }
   bool EndObject(rapidjson::SizeType count) {
-    const size_t start = close('}', count);
+    char* const start = close('}');
     if (may_have_duplicates(count)) {
-      out_.replace(start, std::string::npos,
-                   without_duplicates(JsonView::trusted(std::string_view(out_).substr(start))));
+      const std::string object = without_duplicates(written_since(start));
+      out_ = start;
+      write(object);
     }
     key_hashes_.resize(key_hashes_.size() - count);
-    out_ += ',';
-    return true;
+    return end_value(start);
   }
 
-  std::string finish() {
-    out_.pop_back();
-    return std::move(out_);
-  }
+  size_t size() const { return static_cast<size_t>(out_ - buffer_); }
   const std::optional<Error>& problem() const { return problem_; }
 
  private:
-  bool scalar(std::string_view text) {
-    out_ += text;
-    out_ += ',';
+  bool refuse(Error problem) {
+    problem_ = std::move(problem);
+    return false;
+  }
+
+  void write(std::string_view text) {
+    if (text.data() != out_) std::memmove(out_, text.data(), text.size());
+    out_ += text.size();
+  }
+
+  JsonView written_since(const char* start) const {
+    return JsonView::trusted({start, static_cast<size_t>(out_ - start)});
+  }
+
+  /// A comma or colon waits for the token after it, by when the parser has passed it.
+  char* begin_token() {
+    if (separator_ != '\0') *out_++ = separator_;
+    return out_;
+  }
+
+  bool end_value(const char* start) {
+    separator_ = ',';
+    if (is_in_list()) list_->take(written_since(start));
     return true;
   }
 
-  bool string(std::string_view text, char separator) {
-    // A string with no escapes is in normal form as it was written.
-    const std::string_view written =
-        source_.substr(static_cast<size_t>(text.data() - buffer_) - 1, text.size() + 2);
-    if (!needs_json_escapes(written.substr(1, text.size()))) {
-      out_ += written;
-    } else if (is_utf8(text)) {
-      append_json_string(out_, text);
-    } else {
+  bool is_in_list() const { return is_at_list_ && starts_.size() == 2 && *starts_.back() == '['; }
+
+  bool scalar(std::string_view text) {
+    const char* const start = begin_token();
+    write(text);
+    return end_value(start);
+  }
+
+  /// Every escape is longer than its character, so after one the text ends before the closing quote.
+  bool had_escapes(std::string_view text) const {
+    const size_t end = static_cast<size_t>(text.data() - buffer_) + text.size();
+    return source_[end] != '"' || source_[end - 1] == '\\';
+  }
+
+  bool string(std::string_view text) {
+    if (had_escapes(text)) {
       // RapidJSON 1.1 lets the second half of a surrogate pair through alone.
-      problem_ = invalid_json("A string holds half of a surrogate pair.");
-      return false;
+      if (!is_utf8(text)) return refuse(invalid_json("A string holds half of a surrogate pair."));
+      if (needs_json_escapes(text)) {
+        escaped_.clear();
+        append_json_string(escaped_, text);
+        write(escaped_);
+        return true;
+      }
     }
-    out_ += separator;
+    *out_++ = '"';
+    write(text);
+    *out_++ = '"';
     return true;
   }
 
   bool open(char bracket) {
-    if (starts_.size() == max_json_depth) {
-      problem_ = bad_request(concat("JSON must not be nested more than ", max_json_depth, " deep."));
-      return false;
-    }
-    starts_.push_back(out_.size());
-    out_ += bracket;
+    if (starts_.size() == max_json_depth)
+      return refuse(bad_request(concat("JSON must not be nested more than ", max_json_depth, " deep.")));
+    starts_.push_back(begin_token());
+    *out_++ = bracket;
+    separator_ = '\0';
     return true;
   }
 
-  size_t close(char bracket, size_t count) {
-    if (count > 0) out_.pop_back();
-    out_ += bracket;
-    const size_t start = starts_.back();
+  char* close(char bracket) {
+    *out_++ = bracket;
+    char* const start = starts_.back();
     starts_.pop_back();
     return start;
   }
@@ -152,14 +190,20 @@ class Normalizer : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Normal
 
   std::string_view source_;
   const char* buffer_;
-  std::string out_;
-  std::vector<size_t> starts_;
+  char* out_;
+  const JsonList* list_;
+  /// Whether the outermost object's present member has the list's name.
+  bool is_at_list_ = false;
+  char separator_ = '\0';
+  std::string escaped_;
+  std::vector<char*> starts_;
   std::vector<uint64_t> key_hashes_;
   std::optional<Error> problem_;
 };
 
 /// Returns what is wrong, or nothing after setting `normal_form`.
-std::optional<Error> normalize(std::string_view text, std::string& normal_form) {
+std::optional<Error> normalize(std::string_view text, std::string& normal_form,
+                               const JsonList* list = nullptr) {
   if (text.size() >= std::numeric_limits<rapidjson::SizeType>::max())
     return bad_request("JSON must be under 4 GiB.");
   if (!is_utf8(text)) return invalid_json("The text is not UTF-8.");
@@ -174,7 +218,7 @@ std::optional<Error> normalize(std::string_view text, std::string& normal_form) 
   buffer.reserve(text.size() + 16);
   buffer.append(text).append(16, '\0');
   rapidjson::InsituStringStream stream(buffer.data());
-  Normalizer normalizer(text, buffer.data());
+  Normalizer normalizer(text, buffer.data(), list);
   const rapidjson::ParseResult result = rapidjson::Reader().Parse < rapidjson::kParseInsituFlag |
                                         rapidjson::kParseNumbersAsStringsFlag > (stream, normalizer);
 
@@ -183,7 +227,8 @@ std::optional<Error> normalize(std::string_view text, std::string& normal_form) 
     return invalid_json(
         concat(rapidjson::GetParseError_En(result.Code()), " (at byte ", result.Offset(), ")"));
   if (stream.Tell() != text.size()) return invalid_json("A NUL follows the value.");
-  normal_form = normalizer.finish();
+  buffer.resize(normalizer.size());
+  normal_form = std::move(buffer);
   return std::nullopt;
 }
 
@@ -199,6 +244,12 @@ std::optional<Json> Json::try_parse(std::string_view text) {
   Json json;
   if (normalize(text, json.text_)) return std::nullopt;
   return json;
+}
+
+Json parse_json_list(std::string_view text, const JsonList& list) {
+  std::string rest;
+  if (auto problem = normalize(text, rest, &list)) throw std::move(*problem);
+  return Json::trusted(std::move(rest));
 }
 
 }  // namespace coppice

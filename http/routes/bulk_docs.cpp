@@ -2,6 +2,7 @@
 #include "engine/write_limits.hpp"
 #include "http/routes.hpp"
 #include "http/routes/document_request.hpp"
+#include "support/json_list.hpp"
 
 namespace coppice::http {
 namespace {
@@ -14,10 +15,14 @@ struct BulkWrite {
 
 BulkWrite parse_bulk_write(const Request& request) {
   request.require_content_type();
-  // Not json_object, whose limit on values is for queries.
-  const Json body = request.json();
-  if (!body.view().is_object()) throw bad_request("Request body must be a JSON object");
   BulkWrite write;
+  WriteTally tally;
+  const auto restart = [&] { write.documents.clear(); };
+  const auto take = [&](JsonView document) {
+    tally.add(write.documents.emplace_back(parse_document(document)));
+  };
+  const Json body = parse_json_list(request.required_body(), {"docs", restart, take});
+  if (!body.view().is_object()) throw bad_request("Request body must be a JSON object");
   JsonView docs;
   for (const JsonMember& member : body.view().members()) {
     if (member.raw_name() == "docs") {
@@ -31,9 +36,6 @@ BulkWrite parse_bulk_write(const Request& request) {
   }
   if (!docs.exists()) throw bad_request("POST body must include `docs` parameter.");
   if (!docs.is_array()) throw bad_request("`docs` parameter must be an array.");
-  WriteTally tally;
-  for (const JsonView document : docs.elements())
-    tally.add(write.documents.emplace_back(parse_document(document)));
   return write;
 }
 

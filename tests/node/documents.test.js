@@ -216,6 +216,18 @@ test('_bulk_docs answers each edit in order, and lists only the failures of repl
   assert.equal((await db.post('/_bulk_docs', { docs: [{}], all_or_nothing: true })).status, 417);
 });
 
+test('_bulk_docs reads the whole body before it writes', async () => {
+  const db = await server.createDatabase();
+  const post = (/** @type {string} */ body) =>
+    db.request('POST', '/_bulk_docs', { body, headers: { 'content-type': 'application/json' } });
+  for (const rest of ['', ', {"_id": "b"}]', ', 5]}', '], "new_edits": 0}'])
+    assertError(await post(`{"docs": [{"_id": "a"}${rest}`), 400, 'bad_request');
+  assert.equal((await db.read()).doc_count, 0);
+
+  await expectOk(post('{"docs": [{"_id": "x"}], "docs": [{"_id": "a", "_rev": "7-a"}], "new_edits": false}'));
+  assert.deepEqual([...(await db.leaves())], [['a', ['7-a']]]);
+});
+
 test('_revs_diff counts inner revisions as present, and stemmed ones as missing', async () => {
   const db = await server.createDatabase();
   await db.put('/_revs_limit', 4);

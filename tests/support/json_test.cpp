@@ -1,7 +1,9 @@
 #include "support/json.hpp"
 
 #include <catch2/catch.hpp>
+#include <random>
 
+#include "support/json_list.hpp"
 #include "support/json_writer.hpp"
 #include "tests/helpers/errors.hpp"
 
@@ -9,6 +11,92 @@ namespace coppice {
 namespace {
 
 using Case = std::pair<std::string, std::string>;
+
+/// A random value in normal form, and as someone else might write it.
+class Spelling {
+ public:
+  explicit Spelling(uint32_t seed) : random_(seed) { value(0); }
+
+  std::string written;
+  std::string normal;
+
+ private:
+  void token(std::string_view as_written, std::string_view as_normal) {
+    if (random_() % 8 == 0) written += " \n";
+    written += as_written;
+    normal += as_normal;
+  }
+  void token(std::string_view text) { token(text, text); }
+
+  void string(std::string_view prefix) {
+    static const std::vector<Case> characters = {
+        {"a", "a"},          {"\\u0061", "a"},       {"\\/", "/"},
+        {"\\\"", "\\\""},    {"\\\\", "\\\\"},       {"\\u0022", "\\\""},
+        {"\\u005c", "\\\\"}, {"\\n", "\\n"},         {"\\u00e9", "é"},
+        {"é", "é"},          {"\\u001f", "\\u001F"}, {"some plain words", "some plain words"}};
+    Case text{prefix, prefix};
+    for (size_t left = random_() % 4; left > 0; --left) {
+      const Case& character = characters[random_() % characters.size()];
+      text.first += character.first;
+      text.second += character.second;
+    }
+    token(concat('"', text.first, '"'), concat('"', text.second, '"'));
+  }
+
+  void value(int depth) {
+    const size_t kind = depth == 0 ? 4 + random_() % 2 : random_() % (depth < 4 ? 6 : 4);
+    if (kind == 0) return token(random_() % 2 == 0 ? "null" : "false");
+    if (kind == 1) return token(concat(random_() % 1000, ".50"));
+    if (kind < 4) return string("");
+    const bool is_object = kind == 4;
+    token(is_object ? "{" : "[");
+    for (size_t index = 0, count = random_() % 5; index < count; ++index) {
+      if (index > 0) token(",");
+      if (is_object && random_() % 8 == 0) {
+        const std::string name = concat("\"twice", index, "\":");
+        token(concat(name, "[1],", name), name);
+      } else if (is_object) {
+        string(concat(index));
+        token(":");
+      }
+      value(depth + 1);
+    }
+    token(is_object ? "}" : "]");
+  }
+
+  std::mt19937 random_;
+};
+
+TEST_CASE("every spelling of a value has the same normal form", "[json]") {
+  for (uint32_t seed = 0; seed < 3000; ++seed) {
+    const Spelling spelling(seed);
+    CAPTURE(seed, spelling.written);
+    REQUIRE(Json::parse(spelling.written).text() == spelling.normal);
+    REQUIRE(Json::parse(spelling.normal).text() == spelling.normal);
+  }
+}
+
+TEST_CASE("a long list is visited in normal form, and the rest of its object is kept", "[json]") {
+  std::vector<std::string> visited;
+  const auto rest_of = [&](std::string_view text) {
+    visited.clear();
+    const auto restart = [&] { visited.clear(); };
+    const auto take = [&](JsonView item) { visited.emplace_back(item.text()); };
+    return parse_json_list(text, {"docs", restart, take}).text();
+  };
+  CHECK(rest_of(
+            R"({"a":[1], "d\u006fcs": [ {"docs":[2],"b":1,"b":2}, [[3]], "\/", 4 ], "z":[{"docs":[5]}]})") ==
+        R"({"a":[1],"docs":[],"z":[{"docs":[5]}]})");
+  CHECK(visited == std::vector<std::string>{R"({"docs":[2],"b":2})", "[[3]]", R"("/")", "4"});
+
+  for (const std::string_view other : {R"({"docs":{"a":[1]}})", R"([{"docs":[1]}])", R"({"docs":[]})"}) {
+    CHECK(rest_of(other) == other);
+    CHECK(visited.empty());
+  }
+  CHECK(rest_of(R"({"docs":[1],"a":2,"docs":[3]})") == R"({"a":2,"docs":[]})");
+  CHECK(visited == std::vector<std::string>{"3"});
+  CHECK(error_of([&] { rest_of(R"({"docs":[1])"); }) == "bad_request");
+}
 
 TEST_CASE("parsing gives normal form", "[json]") {
   const std::vector<Case> cases = {
