@@ -10,7 +10,8 @@ namespace coppice {
 
 /// LevelDB 1.23 crashes if it records an error while its thread is in a manual compaction: CompactRange then
 /// returns, and takes away the request that the thread is serving. Two errors can come then, and this keeps
-/// both out. A failed sync of the log waits for the thread, and no write buffer is left to be flushed.
+/// both out. A failed sync of the log waits for the thread if LevelDB is to hear of it (see LogSyncer), and
+/// no write buffer is left to be flushed.
 class CompactionGuard {
  public:
   explicit CompactionGuard(size_t write_buffer_bytes) : room_(write_buffer_bytes / 2) {}

@@ -45,22 +45,22 @@ class BytesFile final : public leveldb::SequentialFile {
 
 class LogFile final : public leveldb::WritableFile {
  public:
-  LogFile(leveldb::WritableFile* file, CompactionGuard& guard) : file_(file), guard_(guard) {
-    guard_.log_started();
-  }
+  LogFile(leveldb::WritableFile* file, LogSyncer& syncer) : file_(file), syncer_(syncer) {}
+  ~LogFile() override { syncer_.await_sync(); }
+  LogFile(const LogFile&) = delete;
+  LogFile& operator=(const LogFile&) = delete;
 
   leveldb::Status Append(const leveldb::Slice& bytes) override { return file_->Append(bytes); }
-  leveldb::Status Close() override { return file_->Close(); }
-  leveldb::Status Flush() override { return file_->Flush(); }
-  leveldb::Status Sync() override {
-    leveldb::Status status = file_->Sync();
-    if (!status.ok()) guard_.log_sync_failed();
-    return status;
+  leveldb::Status Close() override {
+    syncer_.await_sync();
+    return file_->Close();
   }
+  leveldb::Status Flush() override { return file_->Flush(); }
+  leveldb::Status Sync() override { return syncer_.sync(*file_); }
 
  private:
   const std::unique_ptr<leveldb::WritableFile> file_;
-  CompactionGuard& guard_;
+  LogSyncer& syncer_;
 };
 
 class ReadingEnv final : public leveldb::EnvWrapper {
@@ -142,7 +142,10 @@ leveldb::Status LevelDbEnv::NewWritableFile(const std::string& name, leveldb::Wr
     status = sync_folder();
     if (!status.ok()) delete std::exchange(*result, nullptr);
   }
-  if (status.ok() && name.ends_with(".log")) *result = new LogFile(*result, guard_);
+  if (status.ok() && name.ends_with(".log")) {
+    *result = new LogFile(*result, syncer_);
+    guard_.log_started();
+  }
   return status;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "engine/leveldb_compaction_guard.hpp"
+#include "engine/leveldb_log_syncer.hpp"
 #include "engine/leveldb_store.hpp"
 #include "support/thread_pool.hpp"
 
@@ -33,6 +34,7 @@ class LevelDbEnv : public leveldb::EnvWrapper {
   /// Opening a store renames a file, and nothing may be written to it until this has succeeded.
   leveldb::Status sync_rename();
   CompactionGuard& guard() { return guard_; }
+  LogSyncer& syncer() { return syncer_; }
 
  private:
   leveldb::Status sync_folder() const;
@@ -45,6 +47,7 @@ class LevelDbEnv : public leveldb::EnvWrapper {
   /// While logs are replayed: the sequence that the next must begin with, or 0 if none may follow.
   std::optional<uint64_t> next_sequence_;
   CompactionGuard guard_;
+  LogSyncer syncer_{guard_};
   ThreadPool compactor_{1};
 };
 

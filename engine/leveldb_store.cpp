@@ -16,6 +16,7 @@
 #include "engine/leveldb_env.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
+#include "support/key_order.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
 
@@ -26,6 +27,8 @@ using Clock = std::chrono::steady_clock;
 
 constexpr int bloom_bits_per_key = 10;
 constexpr size_t min_keys_to_bypass_cache = 256;
+/// Fewer go into the write buffer in the time that it takes to wake a thread.
+constexpr size_t min_changes_to_overlap_sync = 512;
 constexpr size_t table_file_bytes = size_t{8} << 20;
 /// A log longer than this is turned into a table on closing, so that opening has little to replay.
 constexpr size_t max_log_bytes_at_close = size_t{256} << 10;
@@ -59,16 +62,6 @@ void check(const leveldb::Status& status) {
   if (!status.ok()) throw error_from(status);
 }
 
-/// The positions of `count` keys in key order. LevelDB's searches then stay in the processor's cache.
-std::vector<uint32_t> key_order(size_t count, FunctionRef<std::string_view(size_t)> key_at) {
-  std::vector<std::pair<std::string_view, uint32_t>> keys(count);
-  for (uint32_t index = 0; index < count; ++index) keys[index] = {key_at(index), index};
-  std::sort(keys.begin(), keys.end());
-  std::vector<uint32_t> order(count);
-  std::transform(keys.begin(), keys.end(), order.begin(), [](const auto& key) { return key.second; });
-  return order;
-}
-
 uint64_t size_between(leveldb::DB& db, std::string_view begin, std::string_view end) {
   const leveldb::Range keys(slice(begin), slice(end));
   uint64_t size = 0;
@@ -91,6 +84,7 @@ class LevelDbSnapshot : public Snapshot {
 
   void get_many(std::span<const std::string> keys,
                 FunctionRef<void(size_t, std::string_view)> visit) const override {
+    // In key order, LevelDB's searches stay in the processor's cache.
     const std::vector<uint32_t> order =
         key_order(keys.size(), [&](size_t at) -> std::string_view { return keys[at]; });
     leveldb::ReadOptions options = options_;
@@ -156,24 +150,24 @@ class LevelDbStore : public Store {
   LevelDbStore& operator=(const LevelDbStore&) = delete;
 
   std::shared_ptr<const Snapshot> snapshot() override {
-    return std::make_shared<LevelDbSnapshot>(db(), options_.cache_bytes);
+    const std::lock_guard lock(db_mutex_);
+    if (last_durable_) return last_durable_;
+    if (!db_) open();
+    return std::make_shared<LevelDbSnapshot>(db_, options_.cache_bytes);
   }
 
   void write(const WriteBatch& batch) override {
     leveldb::WriteBatch changes;
-    for (const uint32_t index : key_order(batch.size(), [&](size_t at) { return batch[at].key; })) {
+    for (size_t index = 0; index < batch.size(); ++index) {
       const WriteBatch::Change change = batch[index];
       change.value ? changes.Put(slice(change.key), slice(*change.value)) : changes.Delete(slice(change.key));
     }
-    leveldb::WriteOptions options;
-    options.sync = options_.sync_writes;
 
     // After a failed append LevelDB goes on accepting writes, and loses them all at the next start.
     const std::lock_guard lock(write_mutex_);
     if (failure_) throw Error(*failure_);
-    const std::shared_ptr<leveldb::DB> open_db = db();
     leveldb::Status status;
-    env_.guard().write(batch.size(), batch.byte_size(), [&] { status = open_db->Write(options, &changes); });
+    env_.guard().write(batch.size(), batch.byte_size(), [&] { status = apply(changes, batch.size()); });
     bytes_written_ += batch.byte_size();
     if (status.ok()) return;
     refuse_writes(error_from(status));
@@ -215,6 +209,23 @@ class LevelDbStore : public Store {
   uint64_t disk_size(const KeyRange& range) override { return size_between(*db(), range.begin, range.end); }
 
  private:
+  leveldb::Status apply(leveldb::WriteBatch& changes, size_t count) {
+    leveldb::WriteOptions options;
+    options.sync = options_.sync_writes;
+    const auto write = [&, open_db = db()] { return open_db->Write(options, &changes); };
+    if (!options.sync || count < min_changes_to_overlap_sync) return write();
+
+    show_readers(snapshot());
+    leveldb::Status status = env_.syncer().overlap(write);
+    if (status.ok()) show_readers(nullptr);
+    return status;
+  }
+
+  void show_readers(std::shared_ptr<const Snapshot> last_durable) {
+    const std::lock_guard lock(db_mutex_);
+    last_durable_.swap(last_durable);
+  }
+
   void refuse_writes(const Error& cause) {
     failure_ = cause;
     write_log(LogLevel::error, concat("Writes to ", folder_, " are refused for now: ", cause.reason()));
@@ -308,10 +319,11 @@ class LevelDbStore : public Store {
   void reopen() {
     const std::lock_guard lock(db_mutex_);
     const Clock::time_point deadline = Clock::now() + max_wait_for_readers;
-    while (db_.use_count() > 1) {
+    while (last_durable_.use_count() > 1 || db_.use_count() > (last_durable_ ? 2 : 1)) {
       if (Clock::now() > deadline) throw Error(*failure_);
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
+    last_durable_.reset();
     db_.reset();
     open();
     bytes_written_ = 0;
@@ -335,6 +347,8 @@ class LevelDbStore : public Store {
   /// Set while the store is open for reading alone, which is only ever after a failure.
   std::unique_ptr<leveldb::Env> reading_env_;
   std::shared_ptr<leveldb::DB> db_;
+  /// What readers get while LevelDB shows a batch whose sync has not ended, or has failed.
+  std::shared_ptr<const Snapshot> last_durable_;
 };
 
 }  // namespace

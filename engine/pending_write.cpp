@@ -6,6 +6,7 @@
 #include "engine/revision_ids.hpp"
 #include "support/digest.hpp"
 #include "support/encoding.hpp"
+#include "support/key_order.hpp"
 #include "support/text.hpp"
 
 namespace coppice {
@@ -123,8 +124,8 @@ void PendingWrite::index_ids() {
   }
   ids_.clear();
   for (const ExpectedState& expected : options_.expected) by_id.emplace_back(expected.id, UINT32_MAX);
-  std::sort(by_id.begin(), by_id.end());
-  for (const auto& [id, index] : by_id) {
+  for (const uint32_t place : key_order(by_id.size(), [&](size_t at) { return by_id[at].first; })) {
+    const auto [id, index] = by_id[place];
     if (ids_.empty() || ids_.back() != id) ids_.push_back(id);
     if (index < entries_.size()) entries_[index].id_index = static_cast<uint32_t>(ids_.size() - 1);
   }

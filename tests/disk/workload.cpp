@@ -71,6 +71,7 @@ class Planner {
       std::swap(rest[below(left)], rest[left - 1]);
       rest[left - 1](*this);
     }
+    import_many();
     edit();
     update_index();
   }
@@ -134,6 +135,14 @@ class Planner {
       // The large ones span the blocks of a log.
       document.body = json_object({{"text", noise(below(below(8) == 0 ? 40'000 : 2000))}}).text();
     }
+    write("main", std::move(documents));
+  }
+
+  /// Enough for the log to be synced on another thread.
+  void import_many() {
+    std::vector<Document> documents;
+    for (size_t number = 0; number < 200; ++number)
+      documents.push_back(revise("main", concat("row", number)));
     write("main", std::move(documents));
   }
 

@@ -1,74 +1,25 @@
-#include <leveldb/env.h>
-
 #include <atomic>
 #include <catch2/catch.hpp>
 #include <chrono>
 #include <latch>
 #include <thread>
 
-#include "engine/leveldb_store.hpp"
-#include "support/text.hpp"
+#include "tests/engine/watched_store.hpp"
 #include "tests/helpers/errors.hpp"
 #include "tests/helpers/temp_folder.hpp"
 
 namespace coppice {
 namespace {
 
-constexpr size_t value_bytes = 1000;
 constexpr size_t write_buffer_bytes = size_t{256} << 10;
-
-/// Calls `before` ahead of each sync, and ahead of the creation of each file. False fails the call.
-class WatchedEnv : public leveldb::EnvWrapper {
- public:
-  enum class Call { create, sync };
-  using Hook = std::function<bool(Call, const std::string& name)>;
-
-  explicit WatchedEnv(Hook before) : EnvWrapper(leveldb::Env::Default()), before_(std::move(before)) {}
-
-  leveldb::Status NewWritableFile(const std::string& name, leveldb::WritableFile** result) override {
-    *result = nullptr;
-    if (!before_(Call::create, name)) return leveldb::Status::IOError(name);
-    const leveldb::Status status = target()->NewWritableFile(name, result);
-    if (status.ok()) *result = new File(*result, [this, name] { return before_(Call::sync, name); });
-    return status;
-  }
-
- private:
-  class File : public leveldb::WritableFile {
-   public:
-    File(leveldb::WritableFile* file, std::function<bool()> may_sync)
-        : file_(file), may_sync_(std::move(may_sync)) {}
-    leveldb::Status Append(const leveldb::Slice& bytes) override { return file_->Append(bytes); }
-    leveldb::Status Close() override { return file_->Close(); }
-    leveldb::Status Flush() override { return file_->Flush(); }
-    leveldb::Status Sync() override { return may_sync_() ? file_->Sync() : leveldb::Status::IOError("sync"); }
-
-   private:
-    const std::unique_ptr<leveldb::WritableFile> file_;
-    const std::function<bool()> may_sync_;
-  };
-
-  const Hook before_;
-};
-
-WriteBatch rows(std::string_view prefix, size_t count) {
-  WriteBatch batch;
-  for (size_t number = 0; number < count; ++number)
-    batch.put(concat(prefix, number), std::string(value_bytes, 'x'));
-  return batch;
-}
-
-size_t count_rows(Store& store, std::string_view prefix) {
-  size_t count = 0;
-  store.snapshot()->scan(KeyRange::with_prefix(prefix), Direction::ascending,
-                         [&](std::string_view /*key*/, std::string_view /*value*/) { return ++count > 0; });
-  return count;
-}
 
 TEST_CASE("a store outlives a disk that fails while space is being reclaimed", "[store]") {
   using Call = WatchedEnv::Call;
   const bool log_fails = GENERATE(false, true);
-  CAPTURE(log_fails);
+  // Each batch fills the write buffer, which the next one has flushed. The larger is synced on another
+  // thread.
+  const size_t batch_rows = GENERATE(300, 1000);
+  CAPTURE(log_fails, batch_rows);
   // The first table holds the log, and the second is the compaction's.
   constexpr int compacted_table = 2;
   std::atomic<bool> watching = false;
@@ -94,8 +45,6 @@ TEST_CASE("a store outlives a disk that fails while space is being reclaimed", "
   watching = true;
   std::jthread reclaimer([&] { store->reclaim(KeyRange::with_prefix("old")); });
   compacting.wait();
-  // Each batch fills the write buffer, which the next one has flushed.
-  const size_t batch_rows = 2 * write_buffer_bytes / value_bytes;
   size_t saved = 0;
   while (error_of([&] { store->write(rows(concat("new", saved, '-'), batch_rows)); }) == "no error") ++saved;
   reclaimer.join();
