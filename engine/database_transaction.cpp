@@ -16,9 +16,10 @@ std::vector<OpenDocument> DatabaseTransaction::open(std::span<const std::string_
   std::vector<OpenDocument> documents(ids.size());
   std::vector<std::string> keys;
   std::vector<OpenDocument*> sought;
+  const bool is_empty = state_.doc_count + state_.deleted_count == 0;
   for (size_t index = 0; index < ids.size(); ++index) {
     documents[index].id = ids[index];
-    if (!known_ids_.may_hold(ids[index])) continue;
+    if (is_empty || !known_ids_.may_hold(ids[index])) continue;
     keys.push_back(make_key(space_, KeyKind::document, ids[index]));
     sought.push_back(&documents[index]);
   }
@@ -165,7 +166,7 @@ void DatabaseTransaction::log_purge(std::string_view id) {
 
 DatabaseTransaction::Outcome DatabaseTransaction::finish() {
   save_blob_uses();
-  outcome_.concerned = access_.concerned();
+  outcome_.concerned = access_.take_concerned();
   blobs_.commit(transaction_, space_, publications_, outcome_.unused_blobs);
   has_row_.resize(state_.update_seq - stored_state_.update_seq);
   for (size_t index = 0; index < has_row_.size(); ++index) {

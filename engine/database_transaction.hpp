@@ -70,7 +70,7 @@ class DatabaseTransaction {
     /// Blobs whose files can go once the commit is durable, unless a later job has used them again.
     std::vector<std::string> unused_blobs;
     /// Those who have gained, lost or kept access to a document that changed.
-    Principals concerned;
+    std::vector<std::string> concerned;
   };
   /// Must be called last.
   Outcome finish();

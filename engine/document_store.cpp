@@ -133,7 +133,14 @@ std::vector<WriteResult> DocumentStore::write(std::vector<Document> documents, W
                                               WriteOptions options) {
   PendingWrite pending(std::move(documents), mode, std::move(options), *storage_.blobs);
   const auto commit = [&] {
-    storage_.committer.run(job([&](DatabaseTransaction& transaction) { pending.apply(transaction); }));
+    for (;; pending.renew_access()) {
+      try {
+        return storage_.committer.run(
+            job([&](DatabaseTransaction& transaction) { pending.apply(transaction); }));
+      } catch (const Error& error) {
+        if (error.name() != access_outdated) throw;
+      }
+    }
   };
   if (storage_.is_shared()) {
     for (pending.keep_originals(); pending.next_part();) commit();

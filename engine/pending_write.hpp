@@ -24,6 +24,8 @@ class PendingWrite {
   /// else to the next. False once all have had their turn.
   bool next_part();
   void apply(DatabaseTransaction& transaction);
+  /// After `apply` has thrown `access_outdated`, which it does before it changes anything.
+  void renew_access() { options_.access->renew(documents_); }
   std::vector<WriteResult> take_results();
 
  private:

@@ -22,9 +22,10 @@ Audience writer_alone(const Database& database, Author author) {
   return {.readers = writer, .writers = writer};
 }
 
-WriteAccess label(const Database& database, Author author, const AccessRule& rule,
-                  std::span<Document> documents) {
-  WriteAccess access{.rule = rule.number};
+void label(WriteAccess& access, const Database& database, Author author, const AccessRule& rule,
+           std::span<Document> documents) {
+  access.rule = rule.number;
+  access.audiences.clear();
   access.audiences.reserve(documents.size());
   Labeller labeller(database.folder().scripts(), rule);
   for (Document& document : documents) {
@@ -35,31 +36,42 @@ WriteAccess label(const Database& database, Author author, const AccessRule& rul
                                                   : labeller.audience_of(document));
     }
   }
-  return access;
 }
 
 void refresh_if_behind(const Database& database, const DatabaseState& state,
-                       std::span<const Document> documents, const WriteOptions& options) {
+                       std::span<const Document> documents, std::span<const ExpectedState> read) {
   if (state.access_backlog_seq == 0) return;
   std::vector<std::string_view> ids;
   for (const Document& document : documents) ids.emplace_back(document.id);
-  for (const ExpectedState& expected : options.expected) ids.emplace_back(expected.id);
+  for (const ExpectedState& expected : read) ids.emplace_back(expected.id);
   std::sort(ids.begin(), ids.end());
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   Reindexing::refresh(database, ids);
 }
 
-std::vector<WriteResult> try_as_member(const Database& database, std::vector<Document> documents,
-                                       WriteMode mode, WriteOptions options) {
+void label_for_member(WriteAccess& access, const Database& database, std::span<Document> documents,
+                      std::span<const ExpectedState> expected) {
   std::optional<DocumentReader> reader = database.store().read();
   const std::shared_ptr<const AccessRule> rule = access_rule_at(database, *reader);
   const DatabaseState state = reader->state();
   // After a failed write, the store is mended only while nobody reads.
   reader.reset();
-  if (!rule) return database.store().write(std::move(documents), mode, std::move(options));
-  refresh_if_behind(database, state, documents, options);
-  WriteAccess access = label(database, Author::user, *rule, documents);
-  access.member = principals_of(database.user());
+  access.rule = 0;
+  if (!rule) return;
+  refresh_if_behind(database, state, documents, expected);
+  label(access, database, Author::user, *rule, documents);
+}
+
+std::vector<WriteResult> write_as_member(const Database& database, std::vector<Document> documents,
+                                         WriteMode mode, WriteOptions options) {
+  WriteAccess access{.member = principals_of(database.user())};
+  access.renew = [&, expected = options.expected, attempts = 0](std::span<Document> batch) mutable {
+    if (++attempts > max_attempts)
+      throw Error("service_unavailable", "The access function keeps changing. Try again.");
+    label_for_member(access, database, batch, expected);
+  };
+  access.renew(documents);
+  if (access.rule == 0) return database.store().write(std::move(documents), mode, std::move(options));
   options.access = &access;
 
   const PrivateLocals locals(database.user());
@@ -76,20 +88,13 @@ std::vector<WriteResult> write_labelled(const Database& database, Author author,
                                         WriteOptions options) {
   const std::shared_ptr<const AccessRule> rule = database.security()->access_rule();
   if (!rule) return database.store().write(std::move(documents), mode, std::move(options));
-  if (author == Author::server || database.is_admin()) {
-    // Should the function change meanwhile, the documents join the backlog.
-    const WriteAccess access = label(database, author, *rule, documents);
-    options.access = &access;
-    return database.store().write(std::move(documents), mode, std::move(options));
-  }
-  for (int attempt = 1;; ++attempt) {
-    try {
-      return try_as_member(database, documents, mode, options);
-    } catch (const Error& error) {
-      if (error.name() != access_outdated) throw;
-      if (attempt == max_attempts) throw Error("service_unavailable", error.reason());
-    }
-  }
+  if (author == Author::user && !database.is_admin())
+    return write_as_member(database, std::move(documents), mode, std::move(options));
+  // Should the function change meanwhile, the documents join the backlog.
+  WriteAccess access;
+  label(access, database, author, *rule, documents);
+  options.access = &access;
+  return database.store().write(std::move(documents), mode, std::move(options));
 }
 
 }  // namespace coppice

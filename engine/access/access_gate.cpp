@@ -5,7 +5,7 @@
 namespace coppice {
 namespace {
 
-Error outdated() { return {std::string(access_outdated), "The access function keeps changing. Try again."}; }
+Error outdated() { return {std::string(access_outdated), "The access function has changed."}; }
 
 }  // namespace
 
@@ -22,6 +22,7 @@ AccessGate::AccessGate(const WriteAccess* access, const DatabaseState& state,
     if (access->member) throw outdated();
     return;
   }
+  if (access->rule == 0) return;
   if (access->member) rights_.assign(documents.size(), Rights::write);
   for (size_t index = 0; index < documents.size(); ++index) {
     OpenDocument& document = documents[index];

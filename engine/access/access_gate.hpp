@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -15,15 +16,17 @@ struct OpenDocument;
 
 /// What the access function made of a batch of documents, before its commit.
 struct WriteAccess {
-  /// The DatabaseState::access_rule that it is.
+  /// The DatabaseState::access_rule that it is, or 0 once that has been removed.
   uint64_t rule = 0;
   /// One for each document. A tombstone's is used only if no ancestor is known.
   std::vector<Audience> audiences;
   /// The writer's, unless they may write everything.
   std::optional<Principals> member;
+  /// A member's commit is tried again after this, which brings the rest up to date for the batch, or throws.
+  std::function<void(std::span<Document>)> renew;
 };
 
-/// A member's write throws an Error of this name, having saved nothing, if the rule has changed or one of its
+/// The gate throws an Error of this name at a member's commit, if the rule has changed or one of its
 /// documents is in the backlog.
 inline constexpr std::string_view access_outdated = "access_outdated";
 

@@ -7,9 +7,10 @@
 namespace coppice {
 namespace {
 
-std::string row_key(uint64_t space, std::string_view principal, Sequence sequence) {
-  std::string key = space_prefix(space);
-  key.reserve(key.size() + principal.size() + 2 * sizeof sequence);
+/// Built in `key`.
+std::string_view row_key(std::string& key, uint64_t space, std::string_view principal, Sequence sequence) {
+  key.clear();
+  put_ordered(key, space);
   key += static_cast<char>(KeyKind::access);
   put_sized(key, principal);
   put_ordered(key, sequence);
@@ -90,11 +91,11 @@ void AccessIndexWriter::save(OpenDocument& document, std::string& value) {
     return stored.encode(value);
   }
 
-  const DocumentAccess access = record.tree.empty() ? DocumentAccess() : updated(document, stored);
+  DocumentAccess access = record.tree.empty() ? DocumentAccess() : updated(document, stored);
   visit_tenures(stored, document.stored_sequence, [&](const Tenure& tenure) {
     const Sequence row = row_of(tenure, document.stored_sequence);
     if (!owner_of_row(access, record.sequence, tenure.principal, row))
-      transaction_.erase(row_key(space_, tenure.principal, row));
+      transaction_.erase(row_key(key_, space_, tenure.principal, row));
   });
   const Revision* const leaf = only_leaf(record.tree);
   visit_tenures(access, record.sequence, [&](const Tenure& tenure) {
@@ -102,10 +103,12 @@ void AccessIndexWriter::save(OpenDocument& document, std::string& value) {
     const Tenure* const before = owner_of_row(stored, document.stored_sequence, tenure.principal, row);
     if (tenure.left_at != 0 && before && before->left_at != 0) return;
     encode_row(row_, document.id, tenure, leaf);
-    transaction_.put(row_key(space_, tenure.principal, row), row_);
-    if (row == record.sequence) concerned_.insert(tenure.principal);
+    transaction_.put(row_key(key_, space_, tenure.principal, row), row_);
   });
   access.encode(value);
+  for (Tenure& tenure : access.tenures) {
+    if (row_of(tenure, record.sequence) == record.sequence) concerned_.push_back(std::move(tenure.principal));
+  }
 }
 
 DocumentAccess AccessIndexWriter::updated(OpenDocument& document, const DocumentAccess& stored) {
@@ -137,10 +140,11 @@ void visit_access_rows(uint64_t space, std::string_view id, const DocumentRecord
                        FunctionRef<void(std::string_view, std::string_view)> visit) {
   if (record.access.empty()) return;
   const Revision* const leaf = only_leaf(record.tree);
+  std::string key;
   std::string value;
   visit_tenures(DocumentAccess::decode(record.access), record.sequence, [&](const Tenure& tenure) {
     encode_row(value, id, tenure, leaf);
-    visit(row_key(space, tenure.principal, row_of(tenure, record.sequence)), value);
+    visit(row_key(key, space, tenure.principal, row_of(tenure, record.sequence)), value);
   });
 }
 
@@ -176,8 +180,10 @@ void change_access_rule(DatabaseState& state, uint64_t fingerprint) {
 void DocumentReader::scan_access(std::string_view principal, Sequence after, Sequence through,
                                  Direction direction, FunctionRef<bool(const AccessRow&)> visit) const {
   if (after >= through) return;
-  const KeyRange range{row_key(space_, principal, after + 1), row_key(space_, principal, through + 1)};
-  const size_t prefix_size = row_key(space_, principal, 0).size() - 1;
+  KeyRange range;
+  const size_t prefix_size = row_key(range.begin, space_, principal, 0).size() - 1;
+  row_key(range.begin, space_, principal, after + 1);
+  row_key(range.end, space_, principal, through + 1);
   snapshot_->scan(range, direction, [&](std::string_view key, std::string_view value) {
     return visit(decode_row(ByteReader(key.substr(prefix_size)).ordered(), value));
   });

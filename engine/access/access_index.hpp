@@ -1,8 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/access/document_access.hpp"
@@ -51,8 +51,8 @@ class AccessIndexWriter {
   /// Updates the rows of a document that is being saved or erased, and appends to `value` what its record
   /// should hold. A new body that has no label puts the document in the backlog.
   void save(OpenDocument& document, std::string& value);
-  /// Those who have new rows, in order.
-  Principals concerned() const { return {concerned_.begin(), concerned_.end()}; }
+  /// The principal of each new row.
+  std::vector<std::string> take_concerned() { return std::move(concerned_); }
 
  private:
   DocumentAccess updated(OpenDocument& document, const DocumentAccess& stored);
@@ -60,7 +60,8 @@ class AccessIndexWriter {
   Transaction& transaction_;
   uint64_t space_;
   DatabaseState& state_;
-  std::set<std::string, std::less<>> concerned_;
+  std::vector<std::string> concerned_;
+  std::string key_;
   std::string row_;
 };
 

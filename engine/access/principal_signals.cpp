@@ -1,5 +1,7 @@
 #include "engine/access/principal_signals.hpp"
 
+#include <set>
+
 namespace coppice {
 
 Subscription PrincipalSignals::subscribe(const Principals& principals, std::function<void()> listener) {
@@ -18,13 +20,13 @@ Subscription PrincipalSignals::subscribe(const Principals& principals, std::func
   return own.subscribe([relays = std::move(relays), listener = std::move(listener)] { listener(); });
 }
 
-void PrincipalSignals::notify(const Principals& principals) const {
-  std::vector<std::shared_ptr<Signal>> signals;
+void PrincipalSignals::notify(const std::vector<std::string>& principals) const {
+  std::set<std::shared_ptr<Signal>> signals;
   {
     const std::lock_guard lock(mutex_);
     for (const std::string& principal : principals) {
       const auto found = signals_.find(principal);
-      if (found != signals_.end()) signals.push_back(found->second.lock());
+      if (found != signals_.end()) signals.insert(found->second.lock());
     }
   }
   for (const auto& signal : signals) {

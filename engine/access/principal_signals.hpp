@@ -14,7 +14,8 @@ namespace coppice {
 class PrincipalSignals {
  public:
   [[nodiscard]] Subscription subscribe(const Principals& principals, std::function<void()> listener);
-  void notify(const Principals& principals) const;
+  /// A principal may be named many times.
+  void notify(const std::vector<std::string>& principals) const;
   void notify_all() const { all_.notify(); }
 
  private:

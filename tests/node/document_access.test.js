@@ -1,6 +1,7 @@
 // Access by document over time: new roles and functions, open feeds, checkpoints, merges and real clients.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import {
   assertError,
@@ -99,6 +100,21 @@ test('of writers who race for one id, only one gets it', async () => {
     ),
   );
   assert.deepEqual(replies.map(({ status }) => status).sort(), [201, 403, 403, 403, 403, 403]);
+});
+
+test("a member's write that a new function overtakes is saved once, under that function", async () => {
+  const [nurse, clerk] = [await createMember(['north']), await createMember(['south'])];
+  const SLOW = "function (doc) { for (var i = 0; i < 1e7; i++); read('role:south'); }";
+  for (const next of [BY_CLINIC, null]) {
+    const db = await createDatabase([], SLOW);
+    await nurse.in(db).get();
+    const writing = nurse.in(db).post('/_bulk_docs', { docs: [{ _id: 'a', clinic: 'north' }] });
+    await sleep(30);
+    await expectOk(setFunction(db, next));
+    assert.match((await expectOk(writing))[0].rev, /^1-/);
+    assert.deepEqual((await pull(nurse.in(db))).ids, ['a']);
+    assert.deepEqual((await pull(clerk.in(db))).ids, next ? [] : ['a']);
+  }
 });
 
 test('a missing field gives nothing to a user named undefined', async () => {
