@@ -20,6 +20,7 @@ ChangeBatch::ChangeBatch(const DocumentReader& reader, const MappingSetup& setup
     : reader_(reader), setup_(setup), keep_going_(keep_going), reached_(after) {}
 
 void ChangeBatch::run(ThreadPool& helpers, size_t helper_count) {
+  threads_ = helper_count + 1;
   // A helper that starts late finds the batch ended, and must not keep its rows in memory until then.
   for (size_t count = 0; count < helper_count && helpers.backlog() < helper_count; ++count) {
     helpers.post([weak = weak_from_this()] {
@@ -87,8 +88,10 @@ std::vector<DocumentHead> ChangeBatch::next_chunk(uint64_t bytes_added) {
   const Sequence newest = reader_.state().update_seq;
   ended_ = ended_ || reached_ >= newest || !keep_going_(reached_, bytes_);
   if (ended_) return {};
+  const uint64_t left = newest - reached_;
+  const uint64_t share = std::max<uint64_t>(left / (2 * threads_ - 1), index_tuning::min_chunk_documents);
   const size_t wanted =
-      std::min<uint64_t>({reader_.batch_size(), index_tuning::chunk_documents, newest - reached_});
+      std::min<uint64_t>({reader_.batch_size(), index_tuning::max_chunk_documents, share, left});
   std::vector<DocumentHead> heads = reader_.changes(reached_, wanted);
   reached_ = heads.size() < wanted ? newest : heads.back().sequence;
   return heads;

@@ -39,6 +39,7 @@ class ChangeBatch : public std::enable_shared_from_this<ChangeBatch> {
   const DocumentReader& reader_;
   const MappingSetup setup_;
   KeepGoing keep_going_;
+  size_t threads_ = 1;
 
   std::mutex mutex_;
   std::condition_variable all_idle_;

@@ -28,10 +28,12 @@ inline constexpr size_t min_sort_bytes = size_t{2} << 20;
 /// Merging holds one block of each run. An update commits when it has this many runs, and then goes on.
 inline constexpr size_t run_block_bytes = 64 << 10;
 inline constexpr size_t max_runs = 256;
-/// Documents that a thread takes at once: few enough to share out, and enough to be read together.
-inline constexpr size_t chunk_documents = 512;
+/// Documents that a thread takes at once: few enough to share out, and enough to be read together. Near the
+/// end it takes fewer, so that all threads finish together.
+inline constexpr size_t max_chunk_documents = 512;
+inline constexpr size_t min_chunk_documents = 32;
 /// With fewer changes than this, waking other threads costs more than it saves.
-inline constexpr size_t parallel_changes = 1024;
+inline constexpr size_t parallel_changes = 256;
 
 /// Indexes follow a database once it has been quiet this long, so that they do not slow a bulk load, and a
 /// client that writes and then queries does not find the work half done by another thread.
