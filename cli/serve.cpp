@@ -40,6 +40,16 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+/// A bulk write takes a few megabytes. If glibc gave them back after each, an eighth of the next one's time
+/// would go to page faults.
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  constexpr int largest_block = 4 << 20;
+  mallopt(M_MMAP_THRESHOLD, largest_block);
+  mallopt(M_TRIM_THRESHOLD, 2 * largest_block);
+#endif
+}
+
 std::optional<http::AdminCredentials> admin_from_environment() {
   http::AdminCredentials admin{from_environment("COPPICE_USER"), from_environment("COPPICE_PASSWORD")};
   if (admin.name.empty() && admin.password.empty()) return std::nullopt;
@@ -106,6 +116,7 @@ FolderOptions folder_options(const ServeArguments& arguments) {
 Exit serve(const ServeArguments& arguments) {
   const sigset_t stop_signals = block_stop_signals();
   raise_descriptor_limit();
+  if (!arguments.small_device) keep_freed_memory();
   const http::ServerOptions options{.config_file = arguments.config,
                                     .host = arguments.host,
                                     .port = arguments.port,

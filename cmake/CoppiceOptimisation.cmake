@@ -10,11 +10,25 @@ set(coppice_hot_sources
 
 # The next hottest. The library has no room for these, so the program gets copies of its own.
 set(coppice_warm_sources
+  "support/key_order"
   "engine/(committer|database_transaction|document|document_reader|document_store|leveldb_store|pending_write)"
-  "engine/(revision_ids|access/access_index)"
+  "engine/(revision_ids|access/(access_gate|access_index|document_access))"
+  "views/script/(conversion|functions|runtime|sandbox)"
+  "views/mango/(condition_match|field_path|selector)"
+  "database/(access/access_rule|merge/rules)"
   "views/(collation|index/(index_reader|mapped_rows|page|sorted_edits|tree_update)|reduce/(arithmetic|decimal))"
   "database/(batched_cursor|changes|database_read|find_source|view_cursors)"
   "replicator/stream/(codec|columns)")
+
+# One pattern at a time, since CMake allows each only nine groups.
+function(coppice_is_listed result path)
+  set(${result} FALSE PARENT_SCOPE)
+  foreach(pattern IN LISTS ARGN)
+    if(path MATCHES "^${pattern}\\.cpp$")
+      set(${result} TRUE PARENT_SCOPE)
+    endif()
+  endforeach()
+endfunction()
 
 function(coppice_optimise_cold_sources_for_size target)
   # A sanitizer's build chooses its own level.
@@ -27,15 +41,15 @@ function(coppice_optimise_cold_sources_for_size target)
     list(APPEND options -mstringop-strategy=libcall)
   endif()
   set(for_size "$<AND:$<CONFIG:Release,RelWithDebInfo>,$<NOT:$<BOOL:$<TARGET_PROPERTY:COPPICE_FOR_SPEED>>>>")
-  list(JOIN coppice_hot_sources "|" hot)
-  list(JOIN coppice_warm_sources "|" warm)
   file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
-    if(NOT "${folder}/${source}" MATCHES "^(${hot})\\.cpp$")
+    coppice_is_listed(is_hot "${folder}/${source}" ${coppice_hot_sources})
+    coppice_is_listed(is_warm "${folder}/${source}" ${coppice_warm_sources})
+    if(NOT is_hot)
       set_property(SOURCE ${source} APPEND PROPERTY COMPILE_OPTIONS "$<${for_size}:${options}>")
     endif()
-    if("${folder}/${source}" MATCHES "^(${warm})\\.cpp$")
+    if(is_warm)
       list(APPEND warm_sources ${source})
     endif()
   endforeach()
