@@ -1,5 +1,5 @@
 // Starting a server by a command, and what Linux's /proc says of it.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -15,6 +15,8 @@ export { megabytes };
 
 /** Waits, for at most 20 s, until under a third of a core is busy. Clearing a deleted database is no listed task. */
 export async function quietMachine() {
+  // Gigabytes that were written or deleted without a sync would hold up the next fsync for seconds.
+  execFileSync('sync');
   const interval = 150;
   const busy = () => cpus().reduce((sum, { times }) => sum + times.user + times.sys + times.nice, 0);
   for (let waited = 0; waited < 20_000; waited += interval) {
