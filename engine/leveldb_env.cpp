@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/leveldb_log.hpp"
+#include "engine/leveldb_table_file.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/log.hpp"
@@ -146,6 +147,7 @@ leveldb::Status LevelDbEnv::NewWritableFile(const std::string& name, leveldb::Wr
     *result = new LogFile(*result, syncer_);
     guard_.log_started();
   }
+  if (status.ok() && name.ends_with(".ldb") && !folder_.empty()) *result = new TableFile(*result, name);
   return status;
 }
 
