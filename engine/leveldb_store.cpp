@@ -28,7 +28,7 @@ using Clock = std::chrono::steady_clock;
 constexpr int bloom_bits_per_key = 10;
 constexpr size_t min_keys_to_bypass_cache = 256;
 /// Fewer go into the write buffer in the time that it takes to wake a thread.
-constexpr size_t min_changes_to_overlap_sync = 512;
+constexpr size_t min_changes_to_overlap_sync = 256;
 constexpr size_t table_file_bytes = size_t{8} << 20;
 /// A log longer than this is turned into a table on closing, so that opening has little to replay.
 constexpr size_t max_log_bytes_at_close = size_t{256} << 10;

@@ -11,14 +11,14 @@
 namespace coppice {
 namespace {
 
-constexpr size_t write_buffer_bytes = size_t{256} << 10;
+constexpr size_t write_buffer_bytes = size_t{128} << 10;
 
 TEST_CASE("a store outlives a disk that fails while space is being reclaimed", "[store]") {
   using Call = WatchedEnv::Call;
   const bool log_fails = GENERATE(false, true);
   // Each batch fills the write buffer, which the next one has flushed. The larger is synced on another
   // thread.
-  const size_t batch_rows = GENERATE(300, 1000);
+  const size_t batch_rows = GENERATE(200, 1000);
   CAPTURE(log_fails, batch_rows);
   // The first table holds the log, and the second is the compaction's.
   constexpr int compacted_table = 2;
