@@ -64,6 +64,24 @@ class LogFile final : public leveldb::WritableFile {
   LogSyncer& syncer_;
 };
 
+/// Takes nothing more after a failure. If the write buffer is flushed during a compaction, and that tears the
+/// manifest's last record, LevelDB would go on to add the compaction's, and the store would never open again.
+class ManifestFile final : public leveldb::WritableFile {
+ public:
+  explicit ManifestFile(leveldb::WritableFile* file) : file_(file) {}
+
+  leveldb::Status Append(const leveldb::Slice& bytes) override {
+    return status_.ok() ? status_ = file_->Append(bytes) : status_;
+  }
+  leveldb::Status Flush() override { return status_.ok() ? status_ = file_->Flush() : status_; }
+  leveldb::Status Sync() override { return status_.ok() ? status_ = file_->Sync() : status_; }
+  leveldb::Status Close() override { return file_->Close(); }
+
+ private:
+  const std::unique_ptr<leveldb::WritableFile> file_;
+  leveldb::Status status_;
+};
+
 class ReadingEnv final : public leveldb::EnvWrapper {
  public:
   explicit ReadingEnv(leveldb::Env* base) : EnvWrapper(base), memory_(leveldb::NewMemEnv(base)) {}
@@ -148,6 +166,7 @@ leveldb::Status LevelDbEnv::NewWritableFile(const std::string& name, leveldb::Wr
     guard_.log_started();
   }
   if (status.ok() && name.ends_with(".ldb") && !folder_.empty()) *result = new TableFile(*result, name);
+  if (status.ok() && name.starts_with(folder_ + "/MANIFEST-")) *result = new ManifestFile(*result);
   return status;
 }
 

@@ -4,6 +4,7 @@
 #include <latch>
 #include <thread>
 
+#include "engine/leveldb_env.hpp"
 #include "tests/engine/watched_store.hpp"
 #include "tests/helpers/errors.hpp"
 #include "tests/helpers/temp_folder.hpp"
@@ -87,6 +88,29 @@ TEST_CASE("a store whose large write failed is not reopened under a reader", "[s
   std::string value;
   CHECK(reader->get("old0", value));
   CHECK(count_rows(*site.store, "new") == 0);
+}
+
+TEST_CASE("nothing is added to a manifest after a failure, which may have torn its last record", "[store]") {
+  bool is_failing = false;
+  WatchedEnv disk([&](WatchedEnv::Call /*call*/, const std::string& /*name*/) { return !is_failing; });
+  const TempFolder folder;
+  LevelDbEnv env(&disk, folder.path(), {});
+  const std::string path = folder.path() + "/MANIFEST-000002";
+  leveldb::WritableFile* opened = nullptr;
+  const bool is_open = env.NewWritableFile(path, &opened).ok();
+  const std::unique_ptr<leveldb::WritableFile> manifest(opened);
+  REQUIRE(is_open);
+  REQUIRE(manifest->Append("first").ok());
+  is_failing = true;
+  REQUIRE_FALSE(manifest->Sync().ok());
+
+  is_failing = false;
+  CHECK_FALSE(manifest->Append("second").ok());
+  CHECK_FALSE(manifest->Sync().ok());
+  CHECK(manifest->Close().ok());
+  std::string bytes;
+  CHECK(leveldb::ReadFileToString(&disk, path, &bytes).ok());
+  CHECK(bytes == "first");
 }
 
 }  // namespace
